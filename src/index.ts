@@ -23,7 +23,8 @@ export { getSymbol } from "./parser/symbols.js";
 
 export type { ShapeLike } from "./api/arguments.js";
 export type { Expression } from "./api/expression.js";
-export type { BackendName, ContractOptions, DefinedBackend, PlanOptions } from "./api/options.js";
+export type { ContractOptions, DefinedBackend, PlanOptions } from "./api/options.js";
+export type { BackendName } from "./backends/registry.js";
 export type { BackendDefinition } from "./backends/user/definition.js";
 export type { Runner, Sink, Source } from "./chunks/types.js";
 export type { DType } from "./core/dtype.js";

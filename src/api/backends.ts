@@ -1,9 +1,8 @@
-import { onnxUnavailable } from "../backends/onnx/index.js";
+import { BACKEND_NAMES, statusOf, type BackendName } from "../backends/registry.js";
 import { userBackend } from "../backends/user/backend.js";
 import { checkDefinition, type BackendDefinition } from "../backends/user/definition.js";
-import { wasmUnavailable } from "../backends/wasm/index.js";
 import type { Tensor } from "../core/tensor.js";
-import { BACKEND_NAMES, SEAM, type BackendName, type DefinedBackend } from "./options.js";
+import { SEAM, type DefinedBackend } from "./options.js";
 
 /**
  * Makes a backend from a few operations on your own array type. einpath plans, loads each operand,
@@ -24,6 +23,8 @@ interface BackendStatus {
   readonly available: boolean;
   /** Why not, if it is not available. */
   readonly reason?: string;
+  /** What an available one runs on, such as "avx2". */
+  readonly detail?: string;
 }
 
 /** Which built-in backends work here. It loads ONNX Runtime, if that is installed, and tries each device once. */
@@ -31,8 +32,8 @@ export async function listBackends(): Promise<BackendStatus[]> {
   const statuses: BackendStatus[] = [];
   for (const name of BACKEND_NAMES) {
     if (name === "auto") continue;
-    const reason = name === "js" ? undefined : name === "wasm" ? wasmUnavailable() : await onnxUnavailable(name);
-    statuses.push(reason === undefined ? { name, available: true } : { name, available: false, reason });
+    const { reason, detail } = await statusOf(name);
+    statuses.push({ name, available: reason === undefined, ...(reason && { reason }), ...(detail && { detail }) });
   }
   return statuses;
 }

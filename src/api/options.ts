@@ -1,4 +1,5 @@
 import type { Backend } from "../backends/backend.js";
+import { BACKEND_NAMES, type BackendName } from "../backends/registry.js";
 import { isRunner, type Runner, type Sink } from "../chunks/types.js";
 import { checkChoice, suggestion } from "../core/choices.js";
 import { DTYPES, type DType } from "../core/dtype.js";
@@ -10,9 +11,6 @@ import type { Plan } from "../plan/plan.js";
 import type { PlanJson } from "../plan/stored.js";
 import { checkSemiring, type SemiringChoice } from "./semirings.js";
 import type { SharedIntermediates } from "./sharing.js";
-
-export const BACKEND_NAMES = ["auto", "js", "wasm", "onnx", "onnx-cpu", "onnx-cuda", "onnx-webgpu"] as const;
-export type BackendName = (typeof BACKEND_NAMES)[number];
 
 /** The keys of what a cache and a user's backend keep from users. They also mark the real thing. */
 export const RUN_SHARED: unique symbol = /* @__PURE__ */ Symbol("run");

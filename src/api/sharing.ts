@@ -87,6 +87,7 @@ function compileWay(contraction: Contraction, way: Way): SharedRun {
   const chunked: Backend<Dense> = {
     name: backend.name,
     async: backend.async,
+    traits: backend.traits,
     load: (tensor) => tensor,
     read: (value) => value,
     compile(part) {

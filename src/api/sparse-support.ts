@@ -36,6 +36,7 @@ export function extend(dense: Backend): Backend {
   const backend: Backend<Dense> = {
     name: dense.name,
     async: dense.async,
+    traits: dense.traits,
     load: (tensor) => tensor,
     read: (value) => value,
     compile(program, constants) {

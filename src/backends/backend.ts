@@ -5,10 +5,34 @@ import type { Program } from "../program/program.js";
 
 /** A program, ready to run any number of times, concurrently too. */
 export interface Executable<Value> {
-  /** Borrows one value for each input that is not a constant, in order. Returns new values that the caller owns. */
-  run(inputs: readonly Value[], control: Control): MaybePromise<Value[]>;
+  /**
+   * Borrows one value for each input that is not a constant, in order. Returns new values that the caller owns.
+   * A backend may write output 0 straight into `into`, which overlaps no input, and then returns that memory.
+   */
+  run(inputs: readonly Value[], control: Control, into?: Dense): MaybePromise<Value[]>;
   /** Releases what compiling holds. Runs in flight still finish. */
   dispose?(): void;
+}
+
+/** What a program computes in. */
+export type Arithmetic = Pick<Program, "dtype" | "semiring">;
+
+/** What a backend says of itself. Nothing else may be guessed from its name. */
+export interface Traits {
+  /** Multiply-adds per second, roughly. It decides where long work is cut, so no clock may change it. */
+  speed(arithmetic: Arithmetic): number;
+  /** Whether it shares a long step among threads by itself. */
+  isThreaded(arithmetic: Arithmetic): boolean;
+  /** How many copies of a step's arguments and result it may make. */
+  readonly copies: number;
+  /** Whether it holds a copy of every input at once, as a device does, rather than of one step's. */
+  readonly holdsInputs?: boolean;
+  /** Whether it reads inputs as `Program.stored` describes them, with no copy of a whole one. */
+  readonly readsStoredForms?: boolean;
+  /** Whether it runs steps on sparse matrices. */
+  readonly takesSparse?: boolean;
+  /** Whether a long run lets the event loop turn, and hears its signal, without being cut up. */
+  readonly yields?: boolean;
 }
 
 /** Runs programs on its own kind of value. For the built-in backends that is `Dense`. */
@@ -18,6 +42,7 @@ export interface Backend<Value = unknown> {
   readonly async: boolean;
   /** Set if a value is not simply the `Dense` that was loaded, so that loading and reading are real work. */
   readonly converts?: boolean;
+  readonly traits: Traits;
   /** May keep a reference to the tensor's data, but never changes it. */
   load(tensor: Dense): MaybePromise<Value>;
   /**

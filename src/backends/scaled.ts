@@ -80,6 +80,7 @@ export function rescaler(inner: Backend): Rescaler {
     name: inner.name,
     async: false,
     converts: true,
+    traits: { speed: inner.traits.speed, isThreaded: inner.traits.isThreaded, copies: 1, holdsInputs: true },
     load: (tensor) => normalized(copyOf(tensor), 0),
     compile(program, constants) {
       const executable = stepwise({ compileStep }, program, constants);

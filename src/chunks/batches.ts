@@ -1,8 +1,4 @@
-import type { Backend } from "../backends/backend.js";
-import { jsBackend } from "../backends/js.js";
-import { onnxBackend, type OnnxName } from "../backends/onnx/index.js";
-import { routedBackend } from "../backends/routing/index.js";
-import { wasmBackend } from "../backends/wasm/index.js";
+import { builtinBackend, type BackendName } from "../backends/registry.js";
 import { drive } from "../core/drive.js";
 import { checkFits } from "../operands/fits.js";
 import { footprintOf } from "../program/footprint.js";
@@ -10,14 +6,6 @@ import type { Receive } from "./fold.js";
 import { jobsOf } from "./jobs.js";
 import { arrayFeed, engineOf, loopOf, startShift, type Loop } from "./loop.js";
 import type { Piece, Work } from "./types.js";
-
-const ONNX_NAMES = ["onnx", "onnx-cpu", "onnx-cuda", "onnx-webgpu"];
-
-/** The backends that another thread or machine can find by name. */
-export function builtinBackend(name: string): Backend | undefined {
-  if (ONNX_NAMES.includes(name)) return onnxBackend(name as OnnxName);
-  return [jsBackend, wasmBackend, routedBackend].find((backend) => backend.name === name);
-}
 
 export function loopOfWork({ program, chunking, batchLength }: Omit<Work, "operands" | "backend">): Loop {
   return { ...loopOf(program, jobsOf(chunking, program.sizes)), batchLength };
@@ -49,7 +37,9 @@ export function openBatches(work: Work, threads?: number): Batches {
       (job, data) =>
         void pieces.push({ output, job, data: data.slice() }),
   );
-  const shift = startShift(engineOf(loop, builtinBackend(work.backend)!), feeds, receivers, { threads });
+  const shift = startShift(engineOf(loop, builtinBackend(work.backend as BackendName, true)), feeds, receivers, {
+    threads,
+  });
   return {
     async run(batch) {
       pieces = [];

@@ -8,7 +8,7 @@ import { checkFits } from "../operands/fits.js";
 import { bytesOf, footprintOf } from "../program/footprint.js";
 import { lastUses, type Program } from "../program/program.js";
 import { chooseForMemory, estimate, halveUntil, type Estimate, type Setting, type Storage } from "./choose.js";
-import { PIECE_SECONDS, programSeconds, speedOf, stepSeconds } from "./cost.js";
+import { PIECE_SECONDS, programSeconds, stepSeconds } from "./cost.js";
 import { dependencies, jobsOf } from "./jobs.js";
 import { engineOf, loopOf } from "./loop.js";
 import { executeHere, staged, type Call, type Routine } from "./routine.js";
@@ -33,7 +33,8 @@ function looped(program: Program, chunking: Chunking, { backend, isWatched, isRe
     const remedy = `Pass ${loop.count > 1 ? "a smaller " : ""}maxIntermediateSize, or maxMemoryBytes.`;
     checkFits(footprintOf(loop.whole), program.dtype, subject, remedy);
   }
-  const isLong = isWatched && !isRemote && programSeconds(loop.whole, speedOf(backend, program)) > 2 * PIECE_SECONDS;
+  const isLong =
+    isWatched && !isRemote && programSeconds(loop.whole, backend.traits.speed(program)) > 2 * PIECE_SECONDS;
   const first = isLong ? paced(loop.whole, loop.whole, backend) : undefined;
   const pacing: Backend<Dense> = {
     ...backend,
@@ -63,7 +64,7 @@ function looped(program: Program, chunking: Chunking, { backend, isWatched, isRe
  * Every job of a loop is cut between the same steps as `model`, its largest.
  */
 function paced(program: Program, model: Program, backend: Backend): Routine {
-  const speed = speedOf(backend, program);
+  const speed = backend.traits.speed(program);
   const times = stepSeconds(model, speed);
   const inputCount = program.inputs.length;
   const lastUse = lastUses(program);
@@ -160,9 +161,9 @@ function inStages(
       inputs: sources.map((value): Storage => limits.inputs[value] ?? { dtype: program.dtype }),
       toFile: isLast && limits.toFile,
       pinned: isLast ? limits.pinned : [],
-      speed: speedOf(backend, program),
-      copies: backend.async ? 2 : 1,
-      holdsInputs: backend.converts || backend.name.startsWith("onnx"),
+      speed: backend.traits.speed(program),
+      copies: backend.traits.copies,
+      holdsInputs: backend.traits.holdsInputs,
     };
     const { chunking, bytes } = chooseForMemory(setting, sliced, budget - held);
     if (bytes + held <= budget) return chunked(part, chunking, demands);

@@ -1,24 +1,13 @@
-import type { Backend } from "../backends/backend.js";
-import { partsOf } from "../core/dtype.js";
 import { sizeOf } from "../core/network.js";
-import { isBuiltin } from "../core/semiring.js";
 import { labelsOf, type Program } from "../program/program.js";
 
 // Rough rates. They decide where to cut, and a clock must not: the cuts fix the order of additions.
 export const ELEMENTS_PER_SECOND = 1e9;
 export const JS_SPEED = 1e9;
-const CALLBACK_SPEED = 5e7;
-const KERNEL_SPEED = 2e10;
 const STEP_SECONDS = 1e-6;
 
 /** How long a caller who is watching waits for the next report. */
 export const PIECE_SECONDS = 0.06;
-
-/** Multiply-adds per second. */
-export function speedOf({ name }: Pick<Backend, "name">, { dtype, semiring }: Program): number {
-  const isSlow = !isBuiltin(semiring) || semiring.add === "logAddExp" || (name === "js" && dtype === "int64");
-  return (isSlow ? CALLBACK_SPEED : name === "js" ? JS_SPEED : KERNEL_SPEED) / partsOf(dtype) ** 2;
-}
 
 /** About how long each step takes. */
 export function stepSeconds(program: Program, speed: number): number[] {

@@ -1,4 +1,5 @@
 import type { Backend } from "../backends/backend.js";
+import { JS_TRAITS } from "../backends/js.js";
 import { filled, sameList, type Dense } from "../core/dense.js";
 import { drive, settle, type MaybePromise, type Task } from "../core/drive.js";
 import { isInteger } from "../core/dtype.js";
@@ -12,7 +13,7 @@ import { bytesOf, checkResultsFit, footprintOf } from "../program/footprint.js";
 import { labelsOf, type Program } from "../program/program.js";
 import { overlaps } from "./boxes.js";
 import { chunked, withinMemory, type Demands, type Limits } from "./build.js";
-import { PIECE_SECONDS, programSeconds, speedOf } from "./cost.js";
+import { PIECE_SECONDS, programSeconds } from "./cost.js";
 import { checkJobCount, jobsOf, orderChunking, programAt } from "./jobs.js";
 import { executeHere, type Call, type Executor, type Routine } from "./routine.js";
 import { isSink, isSource, type Input, type Runner, type Sink, type Source } from "./types.js";
@@ -49,7 +50,7 @@ export function needsChunks(
   // Nothing can fire a signal while a synchronous call runs.
   if (!signal || !waiting) return false;
   if (!couldBeLong.has(program)) {
-    couldBeLong.set(program, programSeconds(program, speedOf({ name: "js" }, program)) > 2 * PIECE_SECONDS);
+    couldBeLong.set(program, programSeconds(program, JS_TRAITS.speed(program)) > 2 * PIECE_SECONDS);
   }
   return couldBeLong.get(program)!;
 }

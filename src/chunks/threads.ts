@@ -1,14 +1,10 @@
 import { chunkThreadLimit } from "#platform/chunk-thread";
-import { jsBackend } from "../backends/js.js";
-import { chooseStages } from "../backends/routing/choose.js";
-import { routedBackend } from "../backends/routing/index.js";
-import { algebraOf } from "../backends/wasm/algebra.js";
-import { wasmBackend, wasmUnavailable } from "../backends/wasm/index.js";
+import { isBuiltinBackend } from "../backends/registry.js";
 import type { Dense } from "../core/dense.js";
 import { isBuiltin } from "../core/semiring.js";
 import { footprintOf } from "../program/footprint.js";
 import { batchCount, jobsBefore } from "./batches.js";
-import { speedOf, stepSeconds } from "./cost.js";
+import { stepSeconds } from "./cost.js";
 import { deferred } from "./files.js";
 import type { Loop } from "./loop.js";
 import type { Call, Timed } from "./routine.js";
@@ -26,12 +22,11 @@ export function threadsFor({ loop, backend }: Timed, operands: readonly Dense[],
   const { whole } = loop;
   const most = Math.min(call.threads ?? Infinity, Math.floor(batchCount(loop) / BATCHES_PER_THREAD));
   if (most < 2 || call.budget !== undefined || !isBuiltin(whole.semiring)) return 1;
-  if (backend !== jsBackend) {
-    const staysOnWasm = backend === wasmBackend || (backend === routedBackend && !chooseStages(whole, new Set()));
-    if (!staysOnWasm || wasmUnavailable()) return 1;
-    const times = stepSeconds(whole, speedOf(backend, whole));
-    if (algebraOf(whole) && times.some((seconds) => seconds > KERNEL_THREADS_FROM_SECONDS)) return 1;
-  }
+  const { traits } = backend;
+  // A device has one queue, however many threads feed it.
+  if (!isBuiltinBackend(backend) || traits.holdsInputs) return 1;
+  const times = stepSeconds(whole, traits.speed(whole));
+  if (traits.isThreaded(whole) && times.some((seconds) => seconds > KERNEL_THREADS_FROM_SECONDS)) return 1;
   const bytes = operands.reduce((total, { data }) => total + data.byteLength, 2 * footprintOf(whole).peak);
   return Math.min(most, chunkThreadLimit(), Math.floor(BYTES_FOR_ALL_THREADS / bytes));
 }
@@ -68,8 +63,7 @@ export async function* runOnThreads(
   try {
     signal?.throwIfAborted();
     while (threads.length < threadCount) threads.push(startThread());
-    const backend = work.backend === "js" ? "js" : "wasm";
-    await Promise.all(threads.map((thread) => thread.open("", { ...work, backend }, 1)));
+    await Promise.all(threads.map((thread) => thread.open("", work, 1)));
     const end = batchCount(loop);
     const running: Promise<Piece[]>[] = [];
     for (let batch = first; batch < end; batch++) {

@@ -1,3 +1,4 @@
+import { isBuiltinBackend } from "../backends/registry.js";
 import type { Dense } from "../core/dense.js";
 import { drive, settle } from "../core/drive.js";
 import { EinpathError } from "../core/errors.js";
@@ -7,7 +8,7 @@ import { isBuiltin } from "../core/semiring.js";
 import { cast } from "../operands/cast.js";
 import { checkFits } from "../operands/fits.js";
 import { bytesOf } from "../program/footprint.js";
-import { batchCount, builtinBackend } from "./batches.js";
+import { batchCount } from "./batches.js";
 import { fillSink, intoSink, readAhead, readWhole, withReaders, type ReadAhead } from "./files.js";
 import type { Write } from "./fold.js";
 import { arrayFeed, type Feed } from "./loop.js";
@@ -68,7 +69,7 @@ async function runJobs(
 /** The loop as data, with its operands whole and in its dtype. */
 async function workOf({ loop, base }: Timed, inputs: readonly Input[], call: Call): Promise<Work> {
   const { program, levels, batchLength } = loop;
-  if (!isBuiltin(program.semiring) || builtinBackend(base.name) !== base) {
+  if (!isBuiltin(program.semiring) || !isBuiltinBackend(base)) {
     const what = isBuiltin(program.semiring) ? `the backend "${base.name}"` : "a custom semiring";
     throw new EinpathError("unsupported", `A runner's jobs hold data only, so they cannot use ${what}, which is code.`);
   }

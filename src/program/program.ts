@@ -13,11 +13,22 @@ export interface Step {
 }
 
 /**
+ * How an input lies in memory, where that is not row-major in the program's dtype. Its `data` runs from the lowest
+ * element that it reaches to the highest, so with negative strides element 0 is not the first.
+ */
+export interface StoredForm {
+  /** One that promotes to the program's. */
+  readonly dtype: DType;
+  /** For each axis, in elements. Default: row-major. */
+  readonly strides?: readonly number[];
+}
+
+/**
  * What a backend runs. Values 0 to `inputs.length - 1` are the inputs, and step k makes value
  * `inputs.length + k`. A value may be read by several steps. Every input and step is needed by an output.
  */
 export interface Program {
-  /** Of every value: operands are promoted before a backend sees them. */
+  /** Of every value, except the inputs that have a stored form. */
   readonly dtype: DType;
   readonly semiring: Semiring;
   /** The size of each label. No label in use has size 0: those cases never reach a backend. */
@@ -26,6 +37,8 @@ export interface Program {
   readonly names: readonly Label[];
   /** The label of each axis of each input. A repeated label is a diagonal. */
   readonly inputs: readonly (readonly number[])[];
+  /** By input. Only a backend with the trait `readsStoredForms` is given any. */
+  readonly stored?: readonly (StoredForm | undefined)[];
   readonly steps: readonly Step[];
   /**
    * Distinct step results to return, each with the axis order of its step. A backend is free to lay

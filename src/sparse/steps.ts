@@ -30,8 +30,8 @@ function refuse(message: string): never {
   throw new EinpathError("unsupported", message);
 }
 
-export function checkBackend({ name, converts }: Backend): void {
-  if (!converts && ["js", "wasm", "auto"].includes(name)) return;
+export function checkBackend({ name, traits }: Backend): void {
+  if (traits.takesSparse) return;
   refuse(`The backend "${name}" has no sparse kernels. Use "auto", "wasm" or "js".`);
 }
 

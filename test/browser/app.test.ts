@@ -48,7 +48,7 @@ describe.skipIf(!hasChromium)("an app bundled by Vite with no configuration", ()
     autoAsync: product,
     js: product,
     wasm: product,
-    onnx: expect.stringMatching(/^EinpathError backend: .*need Node/),
+    onnx: expect.stringMatching(/^EinpathError backend: .*needs Node/),
     available: ["js", "wasm"],
     picture: true,
   };

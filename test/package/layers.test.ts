@@ -41,11 +41,13 @@ const sources = readdirSync(join(root, "src"), { recursive: true, encoding: "utf
 function importsOf(file) {
   const { importedFiles } = ts.preProcessFile(readFileSync(join(root, "src", file), "utf8"));
   return importedFiles.flatMap(({ fileName }) =>
-    fileName.startsWith("#")
-      ? [join(fileName.slice(1))]
-      : fileName.startsWith(".")
-        ? [join(dirname(file), fileName)]
-        : [],
+    fileName === "#platform/backends"
+      ? [join("backends/platform/node.js")]
+      : fileName.startsWith("#")
+        ? [join(fileName.slice(1))]
+        : fileName.startsWith(".")
+          ? [join(dirname(file), fileName)]
+          : [],
   );
 }
 

@@ -36,8 +36,7 @@ class Writer extends BinaryWriter {
   }
 }
 
-/** `sequence`, if given, names one more output, which comes first and is an empty sequence of tensors. */
-export function encodeModel(graph: Graph, sequence?: string): Uint8Array {
+export function encodeModel(graph: Graph): Uint8Array {
   const out = new Writer();
   out.integer(1, IR_VERSION);
   out.message(8, () => out.text(1, "").integer(2, OPSET));
@@ -47,7 +46,6 @@ export function encodeModel(graph: Graph, sequence?: string): Uint8Array {
     out.text(2, "einpath");
     for (const initializer of graph.initializers) out.message(5, () => writeInitializer(out, initializer));
     for (const edge of graph.inputs) out.message(11, () => writeValueInfo(out, edge));
-    if (sequence) writeEmptySequence(out, sequence);
     for (const edge of graph.outputs) out.message(12, () => writeValueInfo(out, edge));
   });
   return out.finish();
@@ -65,12 +63,6 @@ function writeNode(out: Writer, { op, inputs, output, attributes }: GraphNode): 
     });
   }
   if (op === "FusedMatMul") out.text(7, MICROSOFT_DOMAIN);
-}
-
-function writeEmptySequence(out: Writer, name: string): void {
-  const writeTensorType = (): Writer => out.message(1, () => out.integer(1, TYPE_CODES.float32));
-  out.message(1, () => out.text(2, name).text(4, "SequenceEmpty"));
-  out.message(12, () => out.text(1, name).message(2, () => out.message(4, () => out.message(1, writeTensorType))));
 }
 
 function writeInitializer(out: Writer, { edge, data, external }: Initializer): void {

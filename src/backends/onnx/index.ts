@@ -1,7 +1,8 @@
 import type { Dense } from "../../core/dense.js";
+import { partsOf } from "../../core/dtype.js";
 import { EinpathError } from "../../core/errors.js";
 import type { Program } from "../../program/program.js";
-import type { Backend } from "../backend.js";
+import type { Backend, Traits } from "../backend.js";
 import { CPU, CUDA, WEBGPU, type Device } from "./devices.js";
 import { onnxExecutable } from "./executable.js";
 import { deviceUnavailable } from "./runtime.js";
@@ -15,6 +16,13 @@ const DEVICES: Readonly<Record<OnnxName, Device>> = {
   "onnx-cpu": CPU,
   "onnx-cuda": CUDA,
   "onnx-webgpu": WEBGPU,
+};
+
+const TRAITS: Traits = {
+  speed: ({ dtype, semiring }) => (semiring.add === "logAddExp" ? 5e7 : 2e10 / partsOf(dtype) ** 2),
+  isThreaded: () => true,
+  copies: 2,
+  holdsInputs: true,
 };
 
 const backends = new Map<OnnxName, Backend<Dense>>();
@@ -33,6 +41,7 @@ function createBackend(name: OnnxName): Backend<Dense> {
   return {
     name,
     async: true,
+    traits: TRAITS,
     load: (tensor) => tensor,
     read: (value) => value,
     compile(program, constants) {

@@ -1,12 +1,11 @@
 // Opens and runs ONNX Runtime sessions, and finds out which devices work.
 import { importOnnxRuntime, type OnnxRuntime, type SessionOptions } from "#platform/onnx";
-import { uninitializedBuffer } from "#platform/threads";
-import { ARRAY_TYPES, type Data } from "../../core/dtype.js";
+import type { Data } from "../../core/dtype.js";
 import { messageOf } from "../../core/errors.js";
 import { gainsFromSpinning } from "./cost.js";
 import { CPU, type Device } from "./devices.js";
 import { encodeModel } from "./encode.js";
-import { bytesIn, Graph, type Edge } from "./graph.js";
+import { Graph } from "./graph.js";
 
 /** A graph that is ready to run. */
 export interface Session {
@@ -16,12 +15,8 @@ export interface Session {
 }
 
 const FATAL = 4;
-const IN_PLACE_FROM_BYTES = 2 ** 17;
-const STOP = "stop";
-const STOP_MESSAGE = "Non tensor type";
 
 let loading: Promise<OnnxRuntime> | undefined;
-let inPlaceProbe: Promise<boolean> | undefined;
 const probes = new Map<Device, Promise<string | undefined>>();
 
 function loadRuntime(): Promise<OnnxRuntime> {
@@ -33,36 +28,15 @@ function loadRuntime(): Promise<OnnxRuntime> {
 }
 
 export async function openSession(graph: Graph, device: Device, threads: number): Promise<Session> {
-  const resultBytes = graph.outputs.reduce((total, edge) => total + bytesIn(edge), 0);
-  const inPlace = device === CPU && resultBytes >= IN_PLACE_FROM_BYTES && (await (inPlaceProbe ??= probeInPlace()));
-  return createSession(graph, device, threads, inPlace);
-}
-
-/**
- * The Node binding copies every result into a new array, even one that it has just computed into an array of ours.
- * With `inPlace`, the first output is a sequence, which it cannot convert, so it stops there: after the run, and
- * before the copies. That saves a third of the time of a product with a large result.
- */
-async function createSession(graph: Graph, device: Device, threads: number, inPlace: boolean): Promise<Session> {
   const { InferenceSession, Tensor } = await loadRuntime();
-  const model = encodeModel(graph, inPlace ? STOP : undefined);
-  const session = await InferenceSession.create(model, sessionOptions(graph, device, threads));
+  const session = await InferenceSession.create(encodeModel(graph), sessionOptions(graph, device, threads));
   // Only these are kept, so that an idle session does not hold the graph or a caller's constants.
   const { inputs, outputs } = graph;
-  const bind = (edges: readonly Edge[], arrays: readonly Data[]): Record<string, InstanceType<typeof Tensor>> =>
-    Object.fromEntries(edges.map(({ name, type, dims }, at) => [name, new Tensor(type, arrays[at], dims)]));
   return {
     async run(arrays) {
-      const feeds = bind(inputs, arrays.map(readable));
-      if (!inPlace) {
-        const results = await session.run(feeds);
-        return outputs.map(({ name }) => results[name].data as Data);
-      }
-      const results = outputs.map((edge) => new ARRAY_TYPES[edge.type](uninitializedBuffer(bytesIn(edge))));
-      await session.run(feeds, { [STOP]: null, ...bind(outputs, results) }).catch((error) => {
-        if (!messageOf(error).startsWith(STOP_MESSAGE)) throw error;
-      });
-      return results;
+      const feeds = inputs.map(({ name, type, dims }, at) => [name, new Tensor(type, readable(arrays[at]), dims)]);
+      const results = await session.run(Object.fromEntries(feeds));
+      return outputs.map(({ name }) => results[name].data as Data);
     },
     release: () => session.release(),
   };
@@ -106,7 +80,7 @@ export function deviceUnavailable(device: Device): Promise<string | undefined> {
 async function probe(device: Device): Promise<void> {
   await loadRuntime();
   if (device === CPU) return;
-  const isRight = await squaresRight(device, false).catch((cause) => {
+  const isRight = await squaresRight(device).catch((cause) => {
     // A failed assertion starts with the C++ source location.
     const reason = messageOf(cause)
       .replace(/^.* was false\. /, "")
@@ -116,16 +90,11 @@ async function probe(device: Device): Promise<void> {
   if (!isRight) throw new Error(`ONNX Runtime's ${device.provider} provider got a 2 × 2 product wrong.`);
 }
 
-/** No release promises to stop where this one does, so results are copied unless a trial shows that it does. */
-function probeInPlace(): Promise<boolean> {
-  return squaresRight(CPU, true).catch(() => false);
-}
-
-async function squaresRight(device: Device, inPlace: boolean): Promise<boolean> {
+async function squaresRight(device: Device): Promise<boolean> {
   const graph = new Graph();
   const matrix = graph.view(graph.input("float32"), [2, 2]);
   graph.outputs.push(graph.apply("MatMul", [matrix, matrix], [2, 2]));
-  const session = await createSession(graph, device, 1, inPlace);
+  const session = await openSession(graph, device, 1);
   const [square] = await session.run([Float32Array.of(1, 2, 3, 4)]).finally(session.release);
   return square.join() === "7,10,15,22";
 }

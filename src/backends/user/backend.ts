@@ -1,6 +1,6 @@
 import { copyOf, filled, formatShape, sameList, type Dense, type Shape } from "../../core/dense.js";
 import { andThen, drive, isThenable, settle, type MaybePromise, type Task } from "../../core/drive.js";
-import { DTYPES, type DType } from "../../core/dtype.js";
+import { DTYPES, partsOf, type DType } from "../../core/dtype.js";
 import { EinpathError, messageOf } from "../../core/errors.js";
 import { shapeOf } from "../../core/network.js";
 import { isSumProduct, semiringName } from "../../core/semiring.js";
@@ -85,6 +85,12 @@ export function userBackend(definition: BackendDefinition<unknown>): Backend<Han
     name,
     async,
     converts: true,
+    traits: {
+      speed: ({ dtype }) => 2e10 / partsOf(dtype) ** 2,
+      isThreaded: () => false,
+      copies: async ? 2 : 1,
+      holdsInputs: true,
+    },
     load,
     free,
     compile(program, constants) {

@@ -1,8 +1,10 @@
 import type { Dense } from "../../core/dense.js";
+import { isInteger, partsOf } from "../../core/dtype.js";
 import { EinpathError, messageOf } from "../../core/errors.js";
+import { isBuiltin } from "../../core/semiring.js";
 import { currentEngine } from "../../kernels/wasm/engine.js";
-import type { Backend } from "../backend.js";
-import { jsBackend } from "../js.js";
+import type { Arithmetic, Backend } from "../backend.js";
+import { JS_TRAITS, jsBackend } from "../js.js";
 import { algebraOf } from "./algebra.js";
 import { compileSimd } from "./compile.js";
 import { LIMITS } from "./schedule.js";
@@ -20,10 +22,20 @@ export function wasmUnavailable(): string | undefined {
   return failure;
 }
 
+function hasSimd({ dtype, semiring }: Arithmetic): boolean {
+  return dtype !== "bool" && !isInteger(dtype) && isBuiltin(semiring);
+}
+
+function speed(arithmetic: Arithmetic): number {
+  if (!hasSimd(arithmetic)) return JS_TRAITS.speed(arithmetic);
+  return arithmetic.semiring.add === "logAddExp" ? 5e7 : 2e10 / partsOf(arithmetic.dtype) ** 2;
+}
+
 /** SIMD kernels and threads for floating-point types, and the plain kernels for the rest. */
 export const wasmBackend: Backend<Dense> = {
   name: "wasm",
   async: false,
+  traits: { speed, isThreaded: hasSimd, copies: 1, takesSparse: true },
   load: (tensor) => tensor,
   compile(program, constants) {
     const reason = wasmUnavailable();

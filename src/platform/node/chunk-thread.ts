@@ -1,7 +1,6 @@
 import { availableParallelism } from "node:os";
 import { Worker } from "node:worker_threads";
 import { SOURCE } from "./chunk-thread.generated.js";
-import { OWN_THREAD } from "./onnx.js";
 
 /** How many threads may run chunks. */
 export function chunkThreadLimit(): number {
@@ -16,7 +15,7 @@ export function startChunkThread(
   onEnd: (cause: unknown) => void,
 ): { post(request: unknown): void; stop(): Promise<unknown> } {
   // The host's flags and NODE_OPTIONS would load its hooks again, or make the source an ES module.
-  const env = { ...process.env, NODE_OPTIONS: "", [OWN_THREAD]: "1" };
+  const env = { ...process.env, NODE_OPTIONS: "" };
   const worker = new Worker(SOURCE, { eval: true, workerData: anchor, execArgv: [], env });
   worker.on("message", onMessage).on("error", onEnd);
   worker.on("exit", (code) => onEnd(`exit code ${code}`));

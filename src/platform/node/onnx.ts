@@ -5,14 +5,6 @@ import { messageOf } from "../../core/errors.js";
 export type OnnxRuntime = Pick<typeof Ort, "InferenceSession" | "Tensor" | "env">;
 export type SessionOptions = Ort.InferenceSession.SessionOptions;
 
-/** Set in the environment of einpath's own job threads. */
-export const OWN_THREAD = "EINPATH_JOB_THREAD";
-
-/** Ending a thread in the middle of a run aborts the whole process, and a user may end a worker at any time. */
-export function mayLoadUnasked(): boolean {
-  return isMainThread || OWN_THREAD in process.env;
-}
-
 /** Loads the optional package, or rejects with the reason why it cannot be used. */
 export async function importOnnxRuntime(): Promise<OnnxRuntime> {
   // The runtime uploads usage data unless this is set before its first session.

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { builtinBackend } from "../../chunks/batches.js";
+import { BACKEND_NAMES, type BackendName } from "../../backends/registry.js";
 import { checkJobCount, jobsOf } from "../../chunks/jobs.js";
 import type { Work } from "../../chunks/types.js";
 import type { Dense } from "../../core/dense.js";
@@ -75,7 +75,7 @@ export function decodeSpec(text: string): Spec {
   const { backend, dtype, semiring, sizes, inputs, steps, outputs, chunking, batchLength } = fields as unknown as Spec &
     Program;
   const { name, add, mul } = (semiring ?? {}) as BuiltinSemiring;
-  check(typeof backend === "string" && builtinBackend(backend), "backend");
+  check(BACKEND_NAMES.includes(backend as BackendName), "backend");
   check(DTYPES.includes(dtype), "dtype");
   check(typeof name === "string" && OPERATIONS.includes(add) && OPERATIONS.includes(mul), "semiring");
   check(isListOf(sizes, isPositive), "list of sizes");

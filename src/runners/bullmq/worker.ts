@@ -1,6 +1,5 @@
 import type { Job } from "bullmq";
-import { onnxUnavailable, type OnnxName } from "../../backends/onnx/index.js";
-import { BACKEND_NAMES } from "../../api/options.js";
+import { BACKEND_NAMES, cannotRun, statusOf } from "../../backends/registry.js";
 import { batchCount, loopOfWork } from "../../chunks/batches.js";
 import { startThread } from "../../chunks/thread.js";
 import { checkChoice } from "../../core/choices.js";
@@ -132,7 +131,6 @@ export async function startWorker(options: WorkerOptions): Promise<{ close(): Pr
 }
 
 async function checkBackend(name: string): Promise<void> {
-  checkChoice(name, BACKEND_NAMES, "backend");
-  const reason = name.startsWith("onnx") ? await onnxUnavailable(name as OnnxName) : undefined;
-  if (reason) throw new EinpathError("backend", `The "${name}" backend cannot run: ${reason}`);
+  const { reason } = await statusOf(checkChoice(name, BACKEND_NAMES, "backend"));
+  if (reason) throw cannotRun(name, reason);
 }

@@ -12,7 +12,6 @@ afterAll(() => rmSync(folder, { recursive: true }));
 
 const PRELUDE = `
   import { onnxBackend, onnxUnavailable } from "../../../src/backends/onnx/index.js";
-  import { mayLoadUnasked } from "#platform/onnx";
   const program = { dtype: "float32", semiring: { add: "add", mul: "multiply" }, sizes: [2], names: ["i"],
     inputs: [[0]], steps: [{ args: [0], labels: [] }], outputs: [1] };
   const sumOn = (name) => onnxBackend(name).compile(program).run([{ data: Float32Array.of(1, 2) }], {})
@@ -20,7 +19,7 @@ const PRELUDE = `
 `;
 
 /** The value of an expression in a process of its own, which must end by itself. */
-function evaluate(expression, { installed = true, platform = "node", env = {} } = {}) {
+function evaluate(expression, { installed = true, env = {} } = {}) {
   const home = mkdtempSync(join(folder, "app-"));
   if (installed) {
     mkdirSync(join(home, "node_modules"));
@@ -29,7 +28,7 @@ function evaluate(expression, { installed = true, platform = "node", env = {} } 
   }
   const outfile = join(home, "main.mjs");
   const stdin = { contents: `${PRELUDE} console.log(JSON.stringify(${expression}));`, resolveDir: import.meta.dirname };
-  buildSync({ stdin, outfile, platform, bundle: true, format: "esm" });
+  buildSync({ stdin, outfile, platform: "node", bundle: true, format: "esm" });
   const { stdout, stderr, status } = spawnSync(process.execPath, [outfile], {
     encoding: "utf8",
     env: { ...process.env, ...env },
@@ -45,10 +44,6 @@ test("without the package, the reason is the install command", () => {
   expect(failure).toMatch(/^backend: The "onnx" backend cannot run: .*npm install onnxruntime-node/);
 });
 
-test("the browser build says that Node is needed", () => {
-  expect(evaluate(`await sumOn("onnx-cpu")`, { platform: "browser" })).toMatch(/^backend: .*need Node/);
-});
-
 test('with no GPU, "onnx" runs in silence and "onnx-cuda" says why it cannot', () => {
   const calls = `[await sumOn("onnx"), await sumOn("onnx-cuda"), await onnxUnavailable("onnx") ?? "available"]`;
   const [automatic, named, reason] = evaluate(calls, { env: { CUDA_VISIBLE_DEVICES: "" } });
@@ -61,12 +56,4 @@ test("telemetry is switched off before the runtime starts, unless the user has c
   const setting = `(await onnxUnavailable("onnx-cpu"), process.env.ORT_DISABLE_TELEMETRY)`;
   expect(evaluate(setting, { env: { ORT_DISABLE_TELEMETRY: undefined } })).toBe("1");
   expect(evaluate(setting, { installed: false, env: { ORT_DISABLE_TELEMETRY: "0" } })).toBe("0");
-});
-
-test("a user's worker, whose end in mid-run would abort the process, never loads the runtime unasked", () => {
-  const inWorker = `await import("node:worker_threads").then(({ isMainThread, parentPort, Worker }) => isMainThread
-    ? new Promise((resolve) => new Worker(new URL(import.meta.url), { stdout: true }).on("message", resolve))
-    : parentPort.postMessage(mayLoadUnasked()))`;
-  expect(evaluate(inWorker, { env: { ORT_DISABLE_TELEMETRY: undefined } })).toBe(false);
-  expect(evaluate(inWorker, { env: { ORT_DISABLE_TELEMETRY: "1" } })).toBe(false);
 });

@@ -93,7 +93,7 @@ test("a cancelled call rejects with its reason", async () => {
   await expect(running).rejects.toBe("stop");
 });
 
-test.each(["float32", "complex128", "int64", "bool"])("a large %s result is written in place", async (dtype) => {
+test.each(["float32", "complex128", "int64", "bool"])("a large %s result is right", async (dtype) => {
   for (const constants of [[], [1], [0, 1]]) await expectRight(cpu, outer(201, dtype), constants);
   expect(opened.map(({ run }) => run.mock.settledResults[0].type)).toEqual(["rejected", "rejected", "rejected"]);
 });

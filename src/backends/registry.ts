@@ -1,0 +1,61 @@
+// The one place where a backend is found by its name.
+import { PLATFORM_ENTRIES } from "#platform/backends";
+import type { Dense } from "../core/dense.js";
+import { EinpathError } from "../core/errors.js";
+import type { Backend } from "./backend.js";
+import type { Entry, Status } from "./entry.js";
+import { jsBackend } from "./js.js";
+import { wasmBackend, wasmUnavailable } from "./wasm/index.js";
+
+export const BACKEND_NAMES = ["auto", "js", "wasm", "native", "onnx", "onnx-cpu", "onnx-cuda", "onnx-webgpu"] as const;
+export type BackendName = (typeof BACKEND_NAMES)[number];
+
+/** What "auto" takes, best first. None needs an optional package or a GPU. */
+const AUTOMATIC = ["native", "wasm", "js"] as const;
+
+let automatic: Entry | undefined;
+
+function entryOf(name: BackendName): Entry {
+  if (name === "auto") return (automatic ??= chooseAutomatic());
+  if (name === "js") return { sync: jsBackend, status: () => ({}) };
+  if (name === "wasm") return { sync: wasmBackend, status: () => ({ reason: wasmUnavailable() }) };
+  return PLATFORM_ENTRIES[name];
+}
+
+function chooseAutomatic(): Entry {
+  const name = AUTOMATIC.find((name) => (entryOf(name).status() as Status).reason === undefined)!;
+  const { sync, async = sync } = entryOf(name);
+  // An asynchronous call may send its jobs to other machines, each of which then chooses for itself.
+  return { sync: sync!, async: { ...async!, name: "auto" }, status: () => ({ detail: name }) };
+}
+
+/** The backend for a call that can wait, or for one that cannot. A named one never hands over to another. */
+export function builtinBackend(name: BackendName, canWait: boolean): Backend<Dense> {
+  const entry = entryOf(name);
+  if (!entry.sync && entry.async) return canWait ? entry.async : refuseAsynchronous(name);
+  const reason = name === "auto" ? undefined : entry.status().reason;
+  if (reason !== undefined) throw cannotRun(name, reason);
+  return (canWait && entry.async) || entry.sync!;
+}
+
+/** Whether another thread or machine would find this backend by its name. */
+export function isBuiltinBackend(backend: Backend): boolean {
+  const entry = BACKEND_NAMES.includes(backend.name as BackendName) && entryOf(backend.name as BackendName);
+  return entry && (backend === entry.sync || backend === entry.async);
+}
+
+/** It loads whatever the backend needs, and tries each device once. */
+export async function statusOf(name: BackendName): Promise<Status> {
+  return entryOf(name).status();
+}
+
+export function cannotRun(name: string, reason: string): EinpathError {
+  return new EinpathError("backend", `The "${name}" backend cannot run: ${reason}`);
+}
+
+export function refuseAsynchronous(name: string): never {
+  throw new EinpathError(
+    "backend",
+    `The backend "${name}" is asynchronous: use contractAsync, reduceAsync, spmmAsync or an expression's async().`,
+  );
+}

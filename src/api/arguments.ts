@@ -1,13 +1,9 @@
-import { isSource, type Source } from "../chunks/types.js";
-import type { Dense, Shape } from "../core/dense.js";
-import { promote, type DType } from "../core/dtype.js";
+import type { Shape } from "../core/dense.js";
 import { describe, EinpathError } from "../core/errors.js";
 import { MAX_OPERANDS, overLimit } from "../core/limits.js";
-import { cast } from "../operands/cast.js";
 import { foreignShape, type ForeignArray } from "../operands/foreign.js";
-import { readOperand } from "../operands/read.js";
+import { operandSubject, type Outline } from "../operands/inputs.js";
 import { checkShape } from "../operands/shape.js";
-import { readSparse } from "./sparse-seam.js";
 
 /** A list of sizes, or anything with one as its `shape`, such as a tensor. */
 export type ShapeLike =
@@ -21,47 +17,6 @@ export function popOptions(args: unknown[]): unknown {
   const prototype = Object.getPrototypeOf(last);
   // Comparing with Object.prototype would miss a plain object from another realm.
   return prototype === null || Object.getPrototypeOf(prototype) === null ? args.pop() : undefined;
-}
-
-const COMMON_SUBJECTS = ["Operand 0", "Operand 1", "Operand 2", "Operand 3"];
-
-/** How a message names an operand. Small calls are too quick to spend time on building the string. */
-export function operandSubject(index: number): string {
-  return COMMON_SUBJECTS[index] ?? `Operand ${index}`;
-}
-
-/** An operand once it has been read: an array or a sparse matrix in memory, or a file. */
-export type Input = Dense | Source;
-
-export function readInput(operand: unknown, index: number): Input {
-  return isSource(operand) ? operand : readInMemory(operand, index);
-}
-
-export function readInMemory(operand: unknown, index: number): Dense {
-  const subject = operandSubject(index);
-  return readSparse(operand, subject) ?? readOperand(operand, subject);
-}
-
-export function readOperands(operands: readonly unknown[]): Input[] {
-  if (operands.length > MAX_OPERANDS) throw overLimit("The call", MAX_OPERANDS, "operands");
-  return operands.map(readInput);
-}
-
-export function promotedDtype(operands: readonly { readonly dtype: DType }[]): DType {
-  let dtype: DType = "bool";
-  for (const operand of operands) dtype = promote(dtype, operand.dtype);
-  return dtype;
-}
-
-export function castOperands(operands: readonly Dense[], dtype: DType): readonly Dense[] {
-  if (operands.every((operand) => operand.dtype === dtype)) return operands;
-  return operands.map((operand, index) => cast(operand, dtype, operandSubject(index)));
-}
-
-/** What planning needs to know of an operand. */
-export interface Outline {
-  readonly shape: Shape;
-  readonly storedEntries?: number;
 }
 
 export function readShapes(shapes: unknown): Outline[] {

@@ -2,7 +2,7 @@ import { BACKEND_NAMES, statusOf, type BackendName } from "../backends/registry.
 import { userBackend } from "../backends/user/backend.js";
 import { checkDefinition, type BackendDefinition } from "../backends/user/definition.js";
 import type { Tensor } from "../core/tensor.js";
-import { SEAM, type DefinedBackend } from "./options.js";
+import { SEAM, type DefinedBackend } from "../engine/options.js";
 
 /**
  * Makes a backend from a few operations on your own array type. einpath plans, loads each operand,

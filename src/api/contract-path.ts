@@ -1,11 +1,12 @@
 import { drive, type Task } from "../core/drive.js";
+import { ASYNC } from "../engine/async-mode.js";
+import { SYNC, type Mode } from "../engine/mode.js";
+import type { PlanOptions } from "../engine/options.js";
+import { plan } from "../engine/planning.js";
 import { Plan } from "../plan/plan.js";
 import { readShapes, type ShapeLike } from "./arguments.js";
-import { ASYNC } from "./async-mode.js";
 import type { CheckedEquation, Counted } from "./equation-types.js";
-import { SYNC, type Mode } from "./mode.js";
-import { checkOptions, CONTRACT_CHECKS, type PlanOptions } from "./options.js";
-import { plan } from "./planning.js";
+import { checkOptions, CONTRACT_CHECKS } from "./options.js";
 
 /** A shape for each term. Naming a tuple makes the compiler count the entries of a literal list. */
 export type Shapes<Text extends string, Length> = (readonly ShapeLike[] | readonly [ShapeLike]) &

@@ -1,19 +1,20 @@
 import type { Backend } from "../backends/backend.js";
-import { largestEntry, rescaler, scaleByPower, type Rescaler } from "../backends/scaled.js";
 import type { Dense } from "../core/dense.js";
 import { isInteger } from "../core/dtype.js";
 import { EinpathError } from "../core/errors.js";
 import { shapeOf } from "../core/network.js";
 import { semiringName } from "../core/semiring.js";
 import type { Tensor } from "../core/tensor.js";
+import { compiledFor, planRequest, requestOf, runInMemory } from "../engine/evaluate.js";
+import { SYNC } from "../engine/mode.js";
+import type { ContractOptions } from "../engine/options.js";
+import { deliver, readOut } from "../engine/out.js";
+import type { Planned } from "../engine/planning.js";
+import { largestEntry, rescaler, scaleByPower, type Rescaler } from "../engine/scaled.js";
 import { popOptions } from "./arguments.js";
 import type { Arguments, OneForEachTerm } from "./contract.js";
 import type { CheckedEquation } from "./equation-types.js";
-import { compiledFor, planRequest, requestOf, runInMemory } from "./evaluate.js";
-import { SYNC } from "./mode.js";
-import { checkOptions, CONTRACT_CHECKS, type ContractOptions } from "./options.js";
-import { deliver, readOut } from "./out.js";
-import type { Planned } from "./planning.js";
+import { checkOptions, CONTRACT_CHECKS } from "./options.js";
 
 /** The value `mantissa` × 10^`exponent`. */
 interface ScaledResult {

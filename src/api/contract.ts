@@ -1,13 +1,14 @@
-import type { Sink, Source } from "../chunks/types.js";
+import type { Sink, Source } from "../core/source.js";
 import type { Tensor } from "../core/tensor.js";
+import { ASYNC } from "../engine/async-mode.js";
+import { evaluate, requestOf } from "../engine/evaluate.js";
+import { SYNC } from "../engine/mode.js";
+import type { ContractOptions } from "../engine/options.js";
 import type { Operand } from "../operands/read.js";
 import { popOptions } from "./arguments.js";
-import { ASYNC } from "./async-mode.js";
 import type { ResultDType } from "./dtype-types.js";
 import type { CheckedEquation, Counted } from "./equation-types.js";
-import { evaluate, requestOf } from "./evaluate.js";
-import { SYNC } from "./mode.js";
-import { checkOptions, CONTRACT_CHECKS, type ContractOptions } from "./options.js";
+import { checkOptions, CONTRACT_CHECKS } from "./options.js";
 
 /** A call's operands, and then perhaps its options. */
 export type Arguments<Options, Item = Operand> = Item[] | [...operands: Item[], options: Options | undefined];

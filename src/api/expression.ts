@@ -1,26 +1,26 @@
-import type { Sink, Source } from "../chunks/types.js";
 import { formatShape, sameList, type Dense } from "../core/dense.js";
 import { andThen, drive, type MaybePromise } from "../core/drive.js";
 import { promote } from "../core/dtype.js";
 import { counted, describe, EinpathError } from "../core/errors.js";
 import { shapeOf } from "../core/network.js";
+import type { Input, Sink, Source } from "../core/source.js";
 import type { Tensor } from "../core/tensor.js";
+import { ASYNC } from "../engine/async-mode.js";
+import { Instances } from "../engine/instances.js";
+import { SYNC, type Mode } from "../engine/mode.js";
+import type { CompileOptions, RunOptions } from "../engine/options.js";
+import { deliver, readOut } from "../engine/out.js";
+import { plan, type Planned } from "../engine/planning.js";
+import { dtypeFor, refuseNegatives, semiringOf } from "../engine/semirings.js";
+import { operandSubject, promotedDtype, readInMemory, readInput, type Outline } from "../operands/inputs.js";
 import type { Operand } from "../operands/read.js";
-import { copyEntries } from "../operands/sparse.js";
+import { copyEntries } from "../operands/sparse/entries.js";
 import { Plan } from "../plan/plan.js";
-import { operandSubject, popOptions, promotedDtype, readInMemory, readInput, readShapes } from "./arguments.js";
-import type { Input, Outline } from "./arguments.js";
-import { ASYNC } from "./async-mode.js";
+import { popOptions, readShapes } from "./arguments.js";
 import type { Arguments } from "./contract.js";
 import type { Shapes } from "./contract-path.js";
 import type { CheckedEquation } from "./equation-types.js";
-import { Instances } from "./instances.js";
-import { SYNC, type Mode } from "./mode.js";
-import { checkOptions, COMPILE_CHECKS, must, RUN_CHECKS } from "./options.js";
-import type { Checks, CompileOptions, RunOptions } from "./options.js";
-import { deliver, readOut } from "./out.js";
-import { plan, type Planned } from "./planning.js";
-import { dtypeFor, refuseNegatives, semiringOf } from "./semirings.js";
+import { checkOptions, COMPILE_CHECKS, must, RUN_CHECKS, type Checks } from "./options.js";
 
 interface ExpressionOptions extends CompileOptions {
   /** Operands that never change, by position. They are copied, and steps on them alone run once. */

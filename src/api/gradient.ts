@@ -5,23 +5,24 @@ import { shapeOf } from "../core/network.js";
 import { isSumProduct } from "../core/semiring.js";
 import { entriesOf, isSparse, withEntries } from "../core/sparse.js";
 import type { Tensor } from "../core/tensor.js";
+import { compiledFor, planRequest, requestOf, runWithSparse, type Request } from "../engine/evaluate.js";
+import { SYNC } from "../engine/mode.js";
+import type { ContractOptions } from "../engine/options.js";
+import { deliver, readOut } from "../engine/out.js";
+import type { Planned } from "../engine/planning.js";
+import { spread } from "../kernels/js/spread.js";
 import { cast } from "../operands/cast.js";
 import { readOperand, type Operand, type SparseOperand } from "../operands/read.js";
+import { SparseMatrix } from "../operands/sparse/matrix.js";
 import { gather } from "../operands/strided.js";
 import { withAdjoints } from "../program/adjoints.js";
-import { spread } from "../kernels/js/spread.js";
 import { checkResultsFit } from "../program/footprint.js";
 import { labelsOf } from "../program/program.js";
+import { maskAdjoints } from "../program/sparse.js";
 import { popOptions } from "./arguments.js";
 import type { Arguments, OneForEachTerm } from "./contract.js";
 import type { CheckedEquation } from "./equation-types.js";
-import { compiledFor, planRequest, requestOf, runWithSparse, type Request } from "./evaluate.js";
-import { SYNC } from "./mode.js";
-import { checkOptions, CONTRACT_CHECKS, must, type ContractOptions } from "./options.js";
-import { deliver, readOut } from "./out.js";
-import type { Planned } from "./planning.js";
-import type { SparseMatrix } from "./sparse-matrix.js";
-import { isSparseInput, SUPPORT } from "./sparse-seam.js";
+import { checkOptions, CONTRACT_CHECKS, must } from "./options.js";
 
 type DenseOperand = Exclude<Operand, SparseOperand>;
 
@@ -80,7 +81,7 @@ export function gradient(equation: unknown, ...args: unknown[]): Gradients<Tenso
     const adjoint = unused.get(operand)!;
     const own = distinct.length < wrt.length ? copyOf(adjoint) : adjoint;
     const matrix = request.operands[operand];
-    return isSparseInput(matrix) ? matrix[SUPPORT].matrixOf(withEntries(matrix, own)) : (deliver(own) as Tensor);
+    return isSparse(matrix) ? new SparseMatrix(withEntries(matrix, own)) : (deliver(own) as Tensor);
   });
   return { value: deliver(value, out, options) as Tensor, gradients };
 }
@@ -124,11 +125,10 @@ interface Pass {
  */
 function reversePass(planned: Planned, request: Request, wrt: number[], seed: Dense, rest: number): Pass {
   const sparse = request.operands.map(isSparse);
-  const support = request.operands.find(isSparseInput)?.[SUPPORT];
-  const contraction = compiledFor(planned, request, `adjoints ${wrt} ${support && sparse}`, (forward) => {
-    const program = withAdjoints(forward, wrt);
-    return support?.maskAdjoints(program, wrt, sparse) ?? program;
-  });
+  const variant = `adjoints ${wrt} ${sparse.includes(true) && sparse}`;
+  const contraction = compiledFor(planned, request, variant, (forward) =>
+    maskAdjoints(withAdjoints(forward, wrt), wrt, sparse),
+  );
   const { program } = contraction;
   const [value, ...results] = runWithSparse(contraction, request, [...request.operands, seed]);
   const adjoints = wrt.map((operand, index) =>

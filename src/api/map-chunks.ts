@@ -1,18 +1,18 @@
 import { overlaps } from "../chunks/boxes.js";
 import { deferred, intoSink, withReaders, type WriteBehind } from "../chunks/files.js";
-import { isSink, isSource, type Input, type Reader, type Sink, type Source } from "../chunks/types.js";
 import { startWatch } from "../chunks/watch.js";
 import { copyOf, elementCount, formatShape, sameList, zeros, type Dense } from "../core/dense.js";
 import { bytesPerElement, partsOf, type DType } from "../core/dtype.js";
 import { counted, describe, EinpathError } from "../core/errors.js";
 import { formatBytes } from "../core/format.js";
 import type { Control } from "../core/progress.js";
+import { isSink, isSource, type Input, type Reader, type Sink, type Source } from "../core/source.js";
 import { Tensor } from "../core/tensor.js";
+import { readOut } from "../engine/out.js";
 import { cast } from "../operands/cast.js";
-import { readOperand, type ArrayView, type Operand } from "../operands/read.js";
 import { checkFits } from "../operands/fits.js";
+import { readOperand, type ArrayView, type Operand } from "../operands/read.js";
 import { checkOptions, RUN_CHECKS, type Checks } from "./options.js";
-import { readOut } from "./out.js";
 
 interface MapOptions extends Pick<Control, "signal" | "onProgress"> {
   /** A file from `createNpy`, or a contiguous array of the result's shape and dtype, which may be the source. */

@@ -1,70 +1,13 @@
-import type { Backend } from "../backends/backend.js";
-import { BACKEND_NAMES, type BackendName } from "../backends/registry.js";
-import { isRunner, type Runner, type Sink } from "../chunks/types.js";
+import { BACKEND_NAMES } from "../backends/registry.js";
+import { isRunner } from "../chunks/types.js";
 import { checkChoice, suggestion } from "../core/choices.js";
-import { DTYPES, type DType } from "../core/dtype.js";
+import { DTYPES } from "../core/dtype.js";
 import { describe, EinpathError } from "../core/errors.js";
 import type { Control } from "../core/progress.js";
-import type { ArrayView } from "../operands/read.js";
-import { OBJECTIVES, OPTIMIZERS, type Objective, type Optimizer, type Path, type Planner } from "../paths/request.js";
-import type { Plan } from "../plan/plan.js";
-import type { PlanJson } from "../plan/stored.js";
-import { checkSemiring, type SemiringChoice } from "./semirings.js";
-import type { SharedIntermediates } from "./sharing.js";
-
-/** The keys of what a cache and a user's backend keep from users. They also mark the real thing. */
-export const RUN_SHARED: unique symbol = /* @__PURE__ */ Symbol("run");
-export const SEAM: unique symbol = /* @__PURE__ */ Symbol("seam");
-
-/** A backend made by `defineBackend`. */
-export interface DefinedBackend {
-  readonly name: string;
-  readonly async: boolean;
-  /** @internal */
-  readonly [SEAM]: Backend;
-}
-
-/** How to read the equation and choose the order. */
-export interface PlanOptions extends Control {
-  /** With "words", whitespace separates labels: "batch row, batch col -> row col". Default: "letters". */
-  readonly labels?: "letters" | "words";
-  /** An optimiser's name, `false` for left to right, a path, a plan or its JSON, or a planner. Default: "auto". */
-  readonly optimize?: Optimizer | false | Path | Plan | PlanJson | Planner | (string & {});
-  /** Default: "flops", which counts multiply-adds. When about to run, "auto" also weighs memory traffic. */
-  readonly minimize?: Objective;
-  /** The same seed and trials give the same plan. Default: 0. */
-  readonly seed?: number;
-  /** How many attempts a random search makes. */
-  readonly trials?: number;
-  /** Stops the search and takes the best plan so far. By default no clock is read. */
-  readonly timeLimitMs?: number;
-  /** The most elements in a step's result, met by slicing. Operands and the assembled result do not count. */
-  readonly maxIntermediateSize?: number;
-}
-
-/** What may differ from one run of a plan to the next. */
-export interface RunOptions extends Control {
-  /** The type to compute in. Default: the operands' promoted dtype. */
-  readonly dtype?: DType;
-  /** A contiguous array of the result's shape and dtype, to fill. It may overlap an operand. */
-  readonly out?: ArrayView | Sink;
-  /** Shares intermediates with other calls. From `sharedIntermediates`. */
-  readonly cache?: SharedIntermediates;
-  /** Peak working memory, met by running in chunks. */
-  readonly maxMemoryBytes?: number;
-  /** Where slices and chunks run. Default: this machine. */
-  readonly runner?: Runner;
-}
-
-/** What is fixed when a plan is compiled. */
-export interface CompileOptions extends PlanOptions {
-  /** Default: "auto". The ONNX backends need an asynchronous call. */
-  readonly backend?: BackendName | DefinedBackend;
-  /** What sum and product mean. Default: "sum-product". */
-  readonly semiring?: SemiringChoice;
-}
-
-export interface ContractOptions extends CompileOptions, RunOptions {}
+import { isPlanText, SEAM } from "../engine/options.js";
+import { checkSemiring } from "../engine/semirings.js";
+import { SharedIntermediates } from "../engine/sharing/cache.js";
+import { OBJECTIVES, OPTIMIZERS } from "../paths/request.js";
 
 /** Refuses a bad value of the option `name`. It is not called for `undefined`, which means "not given". */
 type Check = (value: unknown, name: string) => void;
@@ -91,10 +34,6 @@ function checkBackend(value: unknown): void {
   must("a name, or come from defineBackend", () => SEAM in value)(value, "backend");
 }
 
-export function isPlanText(value: unknown): value is string {
-  return typeof value === "string" && /^\s*\{/.test(value);
-}
-
 const CONTROL_CHECKS: Checks = {
   threads: positiveInteger,
   signal: must("an AbortSignal", (value: AbortSignal | null) => typeof value?.throwIfAborted === "function"),
@@ -118,7 +57,7 @@ export const RUN_CHECKS: Checks = {
   ...CONTROL_CHECKS,
   dtype: (value) => checkChoice(value, DTYPES, "dtype"),
   out: anObject,
-  cache: must("a cache from sharedIntermediates()", (value) => RUN_SHARED in Object(value)),
+  cache: must("a cache from sharedIntermediates()", (value) => SharedIntermediates.storeOf(value) !== undefined),
   maxMemoryBytes: aLimit,
   runner: (value) => {
     // The value is not shown: it may be a URL with a password.

@@ -1,19 +1,20 @@
-import { isSink, isSource, type Sink, type Source } from "../chunks/types.js";
 import { checkChoice } from "../core/choices.js";
 import { elementCount, formatShape, type Dense, type Shape } from "../core/dense.js";
 import { andThen, type MaybePromise } from "../core/drive.js";
 import { isComplex, isInteger, type Data, type DType } from "../core/dtype.js";
 import { EinpathError } from "../core/errors.js";
 import { SUM_PRODUCT, type BuiltinSemiring } from "../core/semiring.js";
+import { isSink, isSource, type Sink, type Source } from "../core/source.js";
 import { Tensor } from "../core/tensor.js";
+import { ASYNC } from "../engine/async-mode.js";
+import { evaluate, requestOf } from "../engine/evaluate.js";
+import { SYNC, type Mode } from "../engine/mode.js";
+import type { ContractOptions } from "../engine/options.js";
+import { readOut } from "../engine/out.js";
 import type { Operand } from "../operands/read.js";
 import { checkShape } from "../operands/shape.js";
-import { ASYNC } from "./async-mode.js";
 import { readAxes, spellEquation } from "./axes.js";
-import { evaluate, requestOf } from "./evaluate.js";
-import { SYNC, type Mode } from "./mode.js";
-import { checkOptions, CONTRACT_CHECKS, must, type Checks, type ContractOptions } from "./options.js";
-import { readOut } from "./out.js";
+import { checkOptions, CONTRACT_CHECKS, must, type Checks } from "./options.js";
 
 /** A reduction is a one-operand contraction, which uses a semiring's `add` alone. */
 const REDUCTIONS = {

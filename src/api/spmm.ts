@@ -1,25 +1,25 @@
-import { isSink, isSource, type Box, type Sink, type Source } from "../chunks/types.js";
+import { ROW_MAX, ROW_MIN } from "../chunks/sparse/steps.js";
 import { checkChoice } from "../core/choices.js";
 import { formatShape, type Dense } from "../core/dense.js";
 import { andThen, type MaybePromise } from "../core/drive.js";
 import type { Data } from "../core/dtype.js";
 import { describe, EinpathError } from "../core/errors.js";
 import { SUM_PRODUCT } from "../core/semiring.js";
-import { withEntries, type Pattern } from "../core/sparse.js";
+import { isSink, isSource, type Box, type Input, type Sink, type Source } from "../core/source.js";
+import { isSparse, withEntries, type Pattern, type Sparse } from "../core/sparse.js";
 import type { Tensor } from "../core/tensor.js";
+import { ASYNC } from "../engine/async-mode.js";
+import { Contraction } from "../engine/contraction.js";
+import { evaluate, requestOf, type Request } from "../engine/evaluate.js";
+import { SYNC, type Mode } from "../engine/mode.js";
+import type { ContractOptions } from "../engine/options.js";
+import { deliver, readOut } from "../engine/out.js";
+import { promotedDtype } from "../operands/inputs.js";
 import type { Operand } from "../operands/read.js";
-import type { MaskedStep } from "../sparse/arrange.js";
-import { ROW_MAX, ROW_MIN } from "../sparse/steps.js";
-import { promotedDtype, type Input } from "./arguments.js";
-import { ASYNC } from "./async-mode.js";
+import { SparseMatrix, type MathjsSparse } from "../operands/sparse/matrix.js";
+import type { MaskedStep } from "../program/sparse.js";
 import { spellEquation } from "./axes.js";
-import { Contraction } from "./contraction.js";
-import { evaluate, requestOf, type Request } from "./evaluate.js";
-import { SYNC, type Mode } from "./mode.js";
-import { checkOptions, CONTRACT_CHECKS, must, type Checks, type ContractOptions } from "./options.js";
-import { deliver, readOut } from "./out.js";
-import type { SparseMatrix } from "./sparse-matrix.js";
-import { isSparseInput, SUPPORT, type MathjsSparse, type SparseInput } from "./sparse-seam.js";
+import { checkOptions, CONTRACT_CHECKS, must, type Checks } from "./options.js";
 
 const REDUCTIONS = { sum: SUM_PRODUCT, mean: SUM_PRODUCT, max: ROW_MAX, min: ROW_MIN };
 
@@ -60,8 +60,8 @@ export async function spmmAsync(matrix: AnySparse, dense: unknown, options?: Spm
   return multiply(ASYNC, matrix, dense, options, "spmmAsync");
 }
 
-function sparseFirst({ operands, identities }: Request, caller: string): SparseInput {
-  if (isSparseInput(operands[0])) return operands[0];
+function sparseFirst({ operands, identities }: Request, caller: string): Sparse {
+  if (isSparse(operands[0])) return operands[0];
   throw new EinpathError(
     "operand",
     `${caller} takes a sparse matrix first, from csr, csrFromCoo or blockSparse. Got ${describe(identities[0])}.`,
@@ -89,8 +89,8 @@ function multiply(mode: Mode, a: unknown, b: unknown, given: unknown, caller: st
     ],
     [0, ...rest],
   );
-  if (reduce !== "sum" && (!request.dtype.startsWith("float") || isSparseInput(request.operands[1]))) {
-    const obstacle = isSparseInput(request.operands[1])
+  if (reduce !== "sum" && (!request.dtype.startsWith("float") || isSparse(request.operands[1]))) {
+    const obstacle = isSparse(request.operands[1])
       ? "needs a dense second operand"
       : `cannot compute in ${request.dtype}`;
     throw new EinpathError("unsupported", `The reduction "${reduce}" ${obstacle}.`);
@@ -158,7 +158,7 @@ export function sddmm(pattern: AnySparse, a: Operand, b: Operand, options?: Sddm
         `[k, ${columns}], but they have ${formatShape(left.shape)} and ${formatShape(right.shape)}.`,
     );
   }
-  if (isSparseInput(left) || isSparseInput(right) || isSink(checked.out)) {
+  if (isSparse(left) || isSparse(right) || isSink(checked.out)) {
     throw new EinpathError("unsupported", "sddmm multiplies two dense matrices, and keeps its result in memory.");
   }
   const promoted = promotedDtype([left, right]);
@@ -180,5 +180,5 @@ export function sddmm(pattern: AnySparse, a: Operand, b: Operand, options?: Sddm
     outputs: [3],
   };
   const [entries] = new Contraction(request.backend, program, []).run(request) as Input[];
-  return matrix[SUPPORT].matrixOf(withEntries(matrix, deliver(entries, out, options) as Dense));
+  return new SparseMatrix(withEntries(matrix, deliver(entries, out, options) as Dense));
 }

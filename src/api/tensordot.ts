@@ -1,11 +1,12 @@
 import { counted, describe, EinpathError } from "../core/errors.js";
 import type { Tensor } from "../core/tensor.js";
+import { evaluate, requestOf, type Request } from "../engine/evaluate.js";
+import { SYNC } from "../engine/mode.js";
+import type { ContractOptions } from "../engine/options.js";
 import type { Operand } from "../operands/read.js";
 import { popOptions } from "./arguments.js";
 import { readAxes, spellEquation } from "./axes.js";
-import { evaluate, requestOf, type Request } from "./evaluate.js";
-import { SYNC } from "./mode.js";
-import { checkOptions, CONTRACT_CHECKS, type ContractOptions } from "./options.js";
+import { checkOptions, CONTRACT_CHECKS } from "./options.js";
 
 type Axes = number | readonly number[];
 

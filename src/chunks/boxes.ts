@@ -1,8 +1,8 @@
 import { elementCount, sameList, stridesOf, type Dense, type Shape } from "../core/dense.js";
 import { allocate, partsOf, type Data, type DType } from "../core/dtype.js";
+import type { Box } from "../core/source.js";
 import { offsetBlocks, type OffsetBlocks } from "../kernels/js/offsets.js";
 import { mergeLoops } from "../program/loops.js";
-import type { Box } from "./types.js";
 
 /** Acts on `length` consecutive entries of an array and of a box of it. */
 export type Move = (whole: Data, at: number, part: Data, position: number, length: number) => void;

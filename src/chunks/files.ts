@@ -1,8 +1,8 @@
 import type { Dense, Shape } from "../core/dense.js";
 import type { Data, DType } from "../core/dtype.js";
+import type { Box, Reader, Sink, Source } from "../core/source.js";
 import { reusedStorage } from "./boxes.js";
 import { jobsOf, regionsOf, type Regions } from "./jobs.js";
-import type { Box, Reader, Sink, Source } from "./types.js";
 
 /** Marks a promise as handled. Whoever awaits it later still hears of a failure. */
 export function deferred<T>(promise: Promise<T>): Promise<T> {

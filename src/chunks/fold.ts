@@ -1,10 +1,10 @@
 import { andThen, type MaybePromise } from "../core/drive.js";
 import { isComplex, type Data, type DType } from "../core/dtype.js";
+import type { Box } from "../core/source.js";
 import { arithmeticOf } from "../kernels/js/arithmetic.js";
 import type { Program } from "../program/program.js";
 import { boxMover, reusedStorage, scatter, type Move } from "./boxes.js";
 import { isFirstOf, regionsOf, type Level, type Role } from "./jobs.js";
-import type { Box } from "./types.js";
 
 /** Takes the data of a job's region, which is valid only until this settles. */
 export type Receive = (job: number, data: Data) => MaybePromise<void>;

@@ -1,8 +1,9 @@
 import { EinpathError } from "../core/errors.js";
 import { MAX_SLICES } from "../core/limits.js";
 import { shapeOf } from "../core/network.js";
+import type { Box } from "../core/source.js";
 import { labelsOf, type Program } from "../program/program.js";
-import type { Box, Chunking } from "./types.js";
+import type { Chunking } from "./types.js";
 
 /** One chunked label: a digit of the job number. */
 export interface Level {

@@ -4,12 +4,13 @@ import { settle, type Task } from "../core/drive.js";
 import { allocate, type Data } from "../core/dtype.js";
 import { shapeOf, sizeOf } from "../core/network.js";
 import type { Control } from "../core/progress.js";
+import type { Input, Sink } from "../core/source.js";
 import { cut, type Cut } from "../program/cut.js";
 import type { Program } from "../program/program.js";
 import { boxMover, scatter } from "./boxes.js";
 import { collector, type Folder, type Write } from "./fold.js";
 import { arrayFeed, startShift, type Engine, type Feed } from "./loop.js";
-import type { Input, Runner, Sink } from "./types.js";
+import type { Runner } from "./types.js";
 import type { Watch } from "./watch.js";
 
 /** One call, as its parts see it. It holds no `onProgress`, so it is safe to hand to a backend. */

@@ -8,6 +8,7 @@ import { Lru } from "../core/lru.js";
 import { shapeOf } from "../core/network.js";
 import type { Control } from "../core/progress.js";
 import { zeroOf } from "../core/semiring.js";
+import { isSink, isSource, type Input, type Sink, type Source } from "../core/source.js";
 import { emptySums } from "../program/empty.js";
 import { bytesOf, checkResultsFit, footprintOf } from "../program/footprint.js";
 import { labelsOf, type Program } from "../program/program.js";
@@ -16,7 +17,7 @@ import { chunked, withinMemory, type Demands, type Limits } from "./build.js";
 import { PIECE_SECONDS, programSeconds } from "./cost.js";
 import { checkJobCount, jobsOf, orderChunking, programAt } from "./jobs.js";
 import { executeHere, type Call, type Executor, type Routine } from "./routine.js";
-import { isSink, isSource, type Input, type Runner, type Sink, type Source } from "./types.js";
+import type { Runner } from "./types.js";
 import { startWatch } from "./watch.js";
 
 export interface ChunkOptions extends Control {

@@ -1,60 +1,6 @@
-import type { Dense, Shape } from "../core/dense.js";
-import type { Data, DType } from "../core/dtype.js";
+import type { Dense } from "../core/dense.js";
+import type { Data } from "../core/dtype.js";
 import type { Program } from "../program/program.js";
-
-/** A block of an array: on each axis, `shape[axis]` indices from `start[axis]` on. A scalar's box has no axes. */
-export interface Box {
-  readonly start: readonly number[];
-  readonly shape: Shape;
-}
-
-/** An operand that is read by regions, such as a file. It holds nothing open between runs. */
-export interface Source {
-  readonly kind: "einpath.source";
-  readonly shape: Shape;
-  readonly dtype: DType;
-  /** Which axis is contiguous in storage: the last ("C") or the first ("F"). It guides the choice of chunks. */
-  readonly order: "C" | "F";
-  /** Given an earlier reader's `version`, it refuses unless the contents are still those. */
-  open(version?: string): Promise<Reader>;
-}
-
-export interface Reader {
-  /** Identifies the contents, if they can be replaced. */
-  readonly version?: string;
-  /**
-   * Fills `into`, which has the source's dtype and exactly the box's elements, in row-major order whatever the
-   * storage order. Reads may overlap in time. Any scratch memory should be small and reused.
-   */
-  read(box: Box, into: Data): Promise<void>;
-  close(): Promise<void>;
-}
-
-/** Where a result goes, such as a file. Nothing is touched before `open`, and nothing replaced before `commit`. */
-export interface Sink {
-  readonly kind: "einpath.sink";
-  open(shape: Shape, dtype: DType): Promise<Writer>;
-}
-
-export interface Writer {
-  /** `data` is the box in row-major order, and may be reused once this settles. Boxes come once each, in any order. */
-  write(box: Box, data: Data): Promise<void>;
-  /** Puts the whole result in place. Every write has settled, and every reader of the run is closed. */
-  commit(): Promise<Source>;
-  /** Discards what was written. It never rejects, and may follow a failed write or commit. */
-  abort(): Promise<void>;
-}
-
-/** An operand of a chunked run, in its own dtype. */
-export type Input = Dense | Source;
-
-export function isSource(value: unknown): value is Source {
-  return (value as Source | undefined)?.kind === "einpath.source";
-}
-
-export function isSink(value: unknown): value is Sink {
-  return (value as Sink | undefined)?.kind === "einpath.sink";
-}
 
 /** Labels, each cut into ranges of a length. Job numbers count through the ranges, the last label's fastest. */
 export type Chunking = readonly (readonly [label: number, length: number])[];

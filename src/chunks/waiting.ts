@@ -5,6 +5,7 @@ import { EinpathError } from "../core/errors.js";
 import { formatBytes } from "../core/format.js";
 import { shapeOf } from "../core/network.js";
 import { isBuiltin } from "../core/semiring.js";
+import { isSink, isSource, type Input } from "../core/source.js";
 import { cast } from "../operands/cast.js";
 import { checkFits } from "../operands/fits.js";
 import { bytesOf } from "../program/footprint.js";
@@ -15,7 +16,7 @@ import { arrayFeed, type Feed } from "./loop.js";
 import { resultsOf, runHere, type Call, type Finish, type Results, type Timed } from "./routine.js";
 import type { Waiting } from "./run.js";
 import { runOnThreads, threadsFor, whenThreadsRepay } from "./threads.js";
-import { isSink, isSource, type Delivery, type Input, type Runner, type Work } from "./types.js";
+import type { Delivery, Runner, Work } from "./types.js";
 
 /** What an asynchronous call adds to the chunk loop: files, threads and runners. */
 export const WAITING: Waiting = {

@@ -1,7 +1,7 @@
 import bytes from "bytes";
 import { InvalidArgumentError, Option } from "commander";
-import type { PlanOptions } from "../api/options.js";
 import { BACKEND_NAMES } from "../backends/registry.js";
+import type { PlanOptions } from "../engine/options.js";
 import { OBJECTIVES, OPTIMIZERS, type Objective } from "../paths/request.js";
 import type { PlanJson } from "../plan/stored.js";
 

@@ -1,11 +1,11 @@
 import { Option, type Command } from "commander";
 import { contractAsync } from "../api/contract.js";
-import type { ContractOptions } from "../api/options.js";
-import { isSource, type Source } from "../chunks/types.js";
 import { formatShape } from "../core/dense.js";
 import { DTYPES } from "../core/dtype.js";
 import { EinpathError } from "../core/errors.js";
+import { isSource, type Source } from "../core/source.js";
 import type { Tensor } from "../core/tensor.js";
+import type { ContractOptions } from "../engine/options.js";
 import { createNpy, openNpy } from "../io/index.js";
 import { bullmqRunner } from "../runners/bullmq/index.js";
 import { mistake } from "./errors.js";

@@ -18,6 +18,8 @@ export interface Pattern {
 export interface Sparse extends Dense {
   readonly pattern: Pattern;
   readonly storedEntries: number;
+  /** Whether its user made it of blocks, even 1×1 ones. */
+  readonly hasBlocks?: boolean;
 }
 
 export function isSparse(value: unknown): value is Sparse {
@@ -32,4 +34,35 @@ export function entriesOf({ data, dtype, storedEntries }: Sparse): Dense {
 /** The same pattern with other entries. */
 export function withEntries<S extends Sparse>(matrix: S, { data, dtype }: Dense): S {
   return { ...matrix, data, dtype };
+}
+
+export function storedIn({ columnIndices, blockShape }: Pattern): number {
+  return columnIndices.length * blockShape[0] * blockShape[1];
+}
+
+export type Visit = (row: number, column: number, entry: number) => void;
+
+/** Visits the stored entries of the rows from `from` to `to`, a row at a time. */
+export function forEachEntry(pattern: Pattern, visit: Visit, from: number = 0, to: number = pattern.shape[0]): void {
+  const { rowPointers, columnIndices } = pattern;
+  const [height, width] = pattern.blockShape;
+  for (let row = from; row < to; row++) {
+    const blockRow = (row / height) | 0;
+    const within = (row - blockRow * height) * width;
+    for (let block = rowPointers[blockRow], end = rowPointers[blockRow + 1]; block < end; block++) {
+      const column = columnIndices[block] * width;
+      const entry = block * height * width + within;
+      for (let k = 0; k < width; k++) visit(row, column + k, entry + k);
+    }
+  }
+}
+
+/** A stable counting sort: the positions with key k are `order[pointers[k]]` up to `order[pointers[k + 1]]`. */
+export function groupByKey(keys: Int32Array, keyCount: number): { pointers: Int32Array; order: Int32Array } {
+  const pointers = new Int32Array(keyCount + 1);
+  for (let at = 0; at < keys.length; at++) pointers[keys[at]]++;
+  for (let key = 1; key <= keyCount; key++) pointers[key] += pointers[key - 1];
+  const order = new Int32Array(keys.length);
+  for (let at = keys.length - 1; at >= 0; at--) order[--pointers[keys[at]]] = at;
+  return { pointers, order };
 }

@@ -2,7 +2,7 @@
 // neither copied nor checked whole: each pointer and index is checked when it is read.
 import { suggestion } from "../core/choices.js";
 import { counted, describe, EinpathError } from "../core/errors.js";
-import { indexAt, listOf, MAX_INDEX, refusal, type Indices } from "../sparse/indices.js";
+import { indexAt, listOf, MAX_INDEX, refusal, type Indices } from "../operands/sparse/indices.js";
 
 /** The edges from nodes of one type to nodes of another, in compressed columns: a column for each target. */
 export interface Relation {

@@ -1,9 +1,9 @@
 import { checkOptions, must, type Checks } from "../api/options.js";
-import { matrixOf, type SparseMatrix } from "../api/sparse-matrix.js";
 import { describe, EinpathError } from "../core/errors.js";
 import { seededRandom, type Random } from "../core/random.js";
-import { sparseOf } from "../sparse/construct.js";
-import { indexAt, listOf, type Indices } from "../sparse/indices.js";
+import { sparseOf } from "../operands/sparse/construct.js";
+import { indexAt, listOf, type Indices } from "../operands/sparse/indices.js";
+import { SparseMatrix } from "../operands/sparse/matrix.js";
 import { drawByBudget, uniformSubset } from "./draw.js";
 import { byType, nodeAt, readGraph, typeNamed, type Edges, type Graph, type NodeType, type Relation } from "./graph.js";
 
@@ -177,6 +177,6 @@ function induce(edges: Edges, { positions: sources }: Frontier, { positions: tar
     rows: new Int32Array(rows),
     columns: new Int32Array(columns),
     edgeIds: new Int32Array(edgeIds),
-    adjacency: matrixOf(sparseOf(pattern, new Float32Array(rows.length).fill(1))),
+    adjacency: new SparseMatrix(sparseOf(pattern, new Float32Array(rows.length).fill(1))),
   };
 }

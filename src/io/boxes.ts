@@ -1,6 +1,6 @@
 import type { FileHandle } from "node:fs/promises";
-import type { Box } from "../chunks/types.js";
 import { elementCount, stridesOf } from "../core/dense.js";
+import type { Box } from "../core/source.js";
 import { isRowMajor } from "../operands/strided.js";
 import { sliceOf, transfer, type Bytes } from "./file.js";
 import type { Header } from "./header.js";

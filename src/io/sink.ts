@@ -1,7 +1,7 @@
-import type { Sink, Writer } from "../chunks/types.js";
 import { elementCount, type Shape } from "../core/dense.js";
 import type { DType } from "../core/dtype.js";
 import { formatBytes } from "../core/format.js";
+import type { Sink, Writer } from "../core/source.js";
 import { readOperand, type Operand } from "../operands/read.js";
 import { BoxFile, wholeBox } from "./boxes.js";
 import { descrOf, storedTypeOf } from "./elements.js";

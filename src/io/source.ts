@@ -1,6 +1,6 @@
 import type { FileHandle } from "node:fs/promises";
-import type { Reader, Source } from "../chunks/types.js";
 import { formatShape, sameList } from "../core/dense.js";
+import type { Reader, Source } from "../core/source.js";
 import { Tensor } from "../core/tensor.js";
 import { BoxFile, wholeBox } from "./boxes.js";
 import { allocateWhole, decode, storedPart } from "./elements.js";

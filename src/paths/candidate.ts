@@ -1,4 +1,4 @@
-import type { Tree, TreeStep } from "../tree/tree.js";
+import type { Tree, TreeStep } from "../plan/tree.js";
 import { bestPresum, FLOPS, priceWith } from "./cost.js";
 import { log2SizeOf, nodesOf, sliceOf, type Order, type Problem } from "./problem.js";
 

@@ -1,5 +1,5 @@
 import type { Network } from "../core/network.js";
-import type { Schedule } from "../tree/tree.js";
+import type { Schedule } from "../plan/tree.js";
 import { assess, treeOf, type Candidate } from "./candidate.js";
 import { FEW_TERMS, solveFew } from "./exact.js";
 import { greedy } from "./greedy.js";

@@ -2,7 +2,7 @@ import { coreCount } from "#platform/threads";
 import type { MaybePromise } from "../core/drive.js";
 import type { Network } from "../core/network.js";
 import type { Control } from "../core/progress.js";
-import type { Schedule, Tree } from "../tree/tree.js";
+import type { Schedule, Tree } from "../plan/tree.js";
 import type { Candidate } from "./candidate.js";
 import type { Optimizer, PlanRequest } from "./request.js";
 import { methodOf, schedule, searchHere } from "./search.js";

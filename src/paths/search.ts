@@ -1,7 +1,7 @@
 import type { Network } from "../core/network.js";
 import type { Control } from "../core/progress.js";
-import { treeFromPath } from "../tree/path.js";
-import type { Schedule, Tree } from "../tree/tree.js";
+import { treeFromPath } from "../plan/path.js";
+import type { Schedule, Tree } from "../plan/tree.js";
 import { treeOf } from "./candidate.js";
 import { cheaperFit, fit } from "./fit.js";
 import { greedy } from "./greedy.js";

@@ -1,7 +1,6 @@
-import type { ErrorCode } from "../core/errors.js";
-import { EinpathError } from "../core/errors.js";
+import { EinpathError, type ErrorCode } from "../core/errors.js";
 import type { Network } from "../core/network.js";
-import type { Schedule, Tree } from "../tree/tree.js";
+import type { Schedule, Tree } from "../plan/tree.js";
 import type { Candidate } from "./candidate.js";
 import type { Optimizer, PlanRequest } from "./request.js";
 import { schedule } from "./search.js";

@@ -1,5 +1,5 @@
 import { sizeOf, type Network } from "../core/network.js";
-import { labelUnions, nodeLabels, type Schedule } from "../tree/tree.js";
+import { labelUnions, nodeLabels, type Schedule } from "./tree.js";
 
 /** A count, and its log2, which stays finite where the count passes 1e308. */
 interface Count {

@@ -1,9 +1,9 @@
 import type { Label, Network } from "../core/network.js";
-import { pathFromTree } from "../tree/path.js";
-import type { Schedule } from "../tree/tree.js";
 import { costsOf } from "./costs.js";
+import { pathFromTree } from "./path.js";
 import { storePlan, type PlanJson } from "./stored.js";
 import { formatTable, log2Speedup } from "./table.js";
+import type { Schedule } from "./tree.js";
 
 /** One step within one slice, in the caller's labels. Sliced labels are left out. */
 interface PlanStep {

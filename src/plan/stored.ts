@@ -1,8 +1,8 @@
 import { formatShape, sameList } from "../core/dense.js";
 import { counted, describe, EinpathError, messageOf } from "../core/errors.js";
 import { shapeOf, type Label, type Network } from "../core/network.js";
-import { pathFromTree, treeFromPath } from "../tree/path.js";
-import type { Schedule } from "../tree/tree.js";
+import { pathFromTree, treeFromPath } from "./path.js";
+import type { Schedule } from "./tree.js";
 
 /** A plan as it is stored. Labels are numbered as first met, and index `sizes` and `names`. */
 export interface PlanJson {

@@ -1,7 +1,7 @@
 import type { DType } from "../core/dtype.js";
 import { sizeOf, type Network } from "../core/network.js";
 import type { Semiring } from "../core/semiring.js";
-import { largestResult, nodeLabels, sizesInSlice, type Schedule } from "../tree/tree.js";
+import { largestResult, nodeLabels, sizesInSlice, type Schedule } from "../plan/tree.js";
 import type { Program, Step } from "./program.js";
 
 /**

@@ -2,7 +2,7 @@ import type { Network } from "../core/network.js";
 import { costsOf } from "../plan/costs.js";
 import { Plan } from "../plan/plan.js";
 import { openPlan } from "../plan/stored.js";
-import { nodeLabels, type Tree } from "../tree/tree.js";
+import { nodeLabels, type Tree } from "../plan/tree.js";
 
 /** What a picture shows. Every count is a log2, so that one past 1e308 can be drawn; zero is -Infinity. */
 export interface Subject {

@@ -139,7 +139,15 @@ test("bad axes are named", () => {
 
 test("listBackends agrees with what runs", async () => {
   const statuses = await listBackends();
-  expect(statuses.map(({ name }) => name)).toEqual(["js", "wasm", "onnx", "onnx-cpu", "onnx-cuda", "onnx-webgpu"]);
+  expect(statuses.map(({ name }) => name)).toEqual([
+    "js",
+    "wasm",
+    "native",
+    "onnx",
+    "onnx-cpu",
+    "onnx-cuda",
+    "onnx-webgpu",
+  ]);
   for (const { name, available, reason } of statuses) {
     const call = contractAsync("i,i", Float32Array.of(1, 2), Float32Array.of(3, 4), { backend: name });
     if (available) expect((await call).item()).toBe(11);

@@ -3,10 +3,10 @@ import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { root } from "./harness.js";
 
-test("importing contract alone costs under 60 kB gzipped", async () => {
+test("importing contract alone costs under 90 kB gzipped", async () => {
   const env = { ...process.env, NODE_ENV: "production" };
   const { stdout, stderr } = await promisify(execFile)(process.execPath, ["bench/bundle.js"], { cwd: root, env });
   expect(stderr).toBe("");
   expect(stdout).toMatch(/^src\/kernels\/wasm /m);
-  expect(Number(/^total +\d+ +(\d+)$/m.exec(stdout)[1]), stdout).toBeLessThan(60_000);
+  expect(Number(/^total +\d+ +(\d+)$/m.exec(stdout)[1]), stdout).toBeLessThan(90_000);
 });

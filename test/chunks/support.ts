@@ -1,7 +1,7 @@
 // Stand-ins for files and for a user's backend, which check how the chunk loop treats them.
-import { promotedDtype } from "../../src/api/arguments.js";
 import { jsBackend } from "../../src/backends/js.js";
 import { SUM_PRODUCT } from "../../src/core/semiring.js";
+import { promotedDtype } from "../../src/operands/inputs.js";
 import { bind } from "../../src/parser/bind.js";
 import { parse } from "../../src/parser/parse.js";
 import { lower } from "../../src/program/lower.js";
@@ -91,6 +91,7 @@ export function boxedBackend({ async = false } = {}) {
   };
   return {
     name: "boxed",
+    traits: { ...jsBackend.traits, speed: () => 2e10, holdsInputs: true, takesSparse: false },
     async,
     log,
     load: (tensor) => settle(box(tensor)),

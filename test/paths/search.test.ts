@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { OBJECTIVES, OPTIMIZERS } from "../../src/paths/request.js";
 import { findSchedule } from "../../src/paths/search.js";
-import { pathFromTree } from "../../src/tree/path.js";
+import { pathFromTree } from "../../src/plan/path.js";
 import { chain, cubic, lattice, networkOf, networks, parse, recount } from "./support.js";
 
 const find = (network, optimize, options = {}) => findSchedule(network, { optimize, seed: 0, ...options });

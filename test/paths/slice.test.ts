@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { findSchedule } from "../../src/paths/search.js";
-import { pathFromTree } from "../../src/tree/path.js";
+import { pathFromTree } from "../../src/plan/path.js";
 import { chain, cubic, networkOf, networks, parse, recount } from "./support.js";
 
 const find = (network, optimize, maxIntermediateSize, options) =>

@@ -4,10 +4,9 @@ import { filled, type Dense } from "../../core/dense.js";
 import { isComplex, type Data, type DType } from "../../core/dtype.js";
 import { shapeOf } from "../../core/network.js";
 import { isSumProduct, type Semiring } from "../../core/semiring.js";
-import type { Pattern } from "../../core/sparse.js";
+import { forEachEntry, storedIn, type Pattern, type Visit } from "../../core/sparse.js";
 import { labelStrides, mergeLoops, type Loop } from "../../program/loops.js";
 import { arithmeticOf } from "../js/arithmetic.js";
-import { forEachEntry, type Visit } from "./entries.js";
 
 /** An argument or the result of a step. With a pattern it has two labels, and its data is the stored entries. */
 export interface Side {
@@ -83,10 +82,6 @@ export function contractEntries(
   }
   if (sums !== result.data) (result.data as Float32Array).set(sums as Float64Array);
   return result;
-}
-
-export function storedIn({ columnIndices, blockShape }: Pattern): number {
-  return columnIndices.length * blockShape[0] * blockShape[1];
 }
 
 function around(loop: Loop, inner: Run): Run {

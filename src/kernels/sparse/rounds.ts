@@ -1,6 +1,5 @@
 // Splits a pattern's work by stored entries, into tasks for threads and rounds that fit a window of memory.
-import type { Pattern } from "../../core/sparse.js";
-import { groupByKey } from "./entries.js";
+import { groupByKey, type Pattern } from "../../core/sparse.js";
 
 /** The stored blocks from `from` up to `to`, which lie in the rows of blocks from `rowFrom` up to `rowTo`. */
 export interface Span {

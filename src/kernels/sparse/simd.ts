@@ -3,12 +3,12 @@ import { uninitializedBuffer } from "#platform/threads";
 import type { Dense } from "../../core/dense.js";
 import type { Control } from "../../core/progress.js";
 import { isBuiltin } from "../../core/semiring.js";
-import type { Pattern } from "../../core/sparse.js";
+import { storedIn, type Pattern } from "../../core/sparse.js";
 import * as abi from "../wasm/abi.js";
 import { withThreads } from "../wasm/pool.js";
 import * as sparse from "./abi.js";
 import { copyInto, floatsAt, Resident, sparseEngine, type Floats } from "./engine.js";
-import { storedIn, type Algebra } from "./plain.js";
+import type { Algebra } from "./plain.js";
 import { byColumns, roundsOf } from "./rounds.js";
 import { stream } from "./stream.js";
 

@@ -1,5 +1,5 @@
 import { sizeOf, type Network } from "../../core/network.js";
-import { nodeLabels, type Tree } from "../../tree/tree.js";
+import { nodeLabels, type Tree } from "../../plan/tree.js";
 import { expired, type Watch } from "../watch.js";
 
 /** Labels visited before the search stops trying exchanges, and starts to fix many labels at a time. */

@@ -1,0 +1,96 @@
+import type { Backend } from "../backends/backend.js";
+import type { Dense } from "../core/dense.js";
+import { andThen, drive, type MaybePromise } from "../core/drive.js";
+import type { DType } from "../core/dtype.js";
+import { EinpathError } from "../core/errors.js";
+import { shapeOf } from "../core/network.js";
+import type { Semiring } from "../core/semiring.js";
+import { isSink, type Input, type Source } from "../core/source.js";
+import { isSparse } from "../core/sparse.js";
+import type { Tensor } from "../core/tensor.js";
+import { promotedDtype, readOperands } from "../operands/inputs.js";
+import { lower } from "../program/lower.js";
+import type { Program } from "../program/program.js";
+import { Contraction } from "./contraction.js";
+import type { Mode } from "./mode.js";
+import type { ContractOptions } from "./options.js";
+import { deliver, readOut } from "./out.js";
+import { plan, recall, TO_RUN, type Planned } from "./planning.js";
+import { dtypeFor, refuseNegatives, semiringOf } from "./semirings.js";
+
+/** A call whose operands have been read, and whose backend and arithmetic are settled. */
+export interface Request {
+  readonly mode: Mode;
+  readonly backend: Backend;
+  readonly operands: readonly Input[];
+  readonly identities: readonly unknown[];
+  readonly options: ContractOptions;
+  readonly dtype: DType;
+  readonly semiring: Semiring;
+}
+
+/** The options are already checked. */
+export function requestOf(mode: Mode, identities: readonly unknown[], options: ContractOptions): Request {
+  const backend = mode.backendFor(options.backend);
+  const read = readOperands(identities);
+  const dtype = dtypeFor(options.semiring, promotedDtype(read), options.dtype);
+  const operands = options.semiring === "max-product" ? read.map(refuseNegatives) : read;
+  return { mode, backend, operands, identities, options, dtype, semiring: semiringOf(options.semiring) };
+}
+
+export function planRequest(equation: unknown, { mode, operands, options }: Request): MaybePromise<Planned> {
+  return recall(equation, operands, options) ?? drive(plan(mode, equation, operands, options, TO_RUN));
+}
+
+/** Plans, compiles and runs. */
+export function evaluate(equation: unknown, request: Request): MaybePromise<Tensor | Source> {
+  return andThen(planRequest(equation, request), (planned) => {
+    const { output, sizes } = planned.network;
+    const { mode, operands, identities, options } = request;
+    const out = options.out && readOut(options.out, shapeOf(output, sizes), request.dtype);
+    const running = compiledFor(planned, request).run({ mode, operands, identities, options, out });
+    return andThen(running, (results) => deliver(results[0], out, options));
+  });
+}
+
+const MOST_COMPILED = 8;
+
+/** The plan's contraction for a request, kept with the plan. A `variant` names a rewrite of its program. */
+export function compiledFor(
+  { network, schedule, compiled }: Planned,
+  { backend, dtype, semiring }: Request,
+  variant: string = "",
+  rewrite?: (program: Program) => Program,
+): Contraction {
+  for (const entry of compiled) {
+    const { program } = entry.contraction;
+    const fits = entry.contraction.backend === backend && program.dtype === dtype && program.semiring === semiring;
+    if (fits && entry.variant === variant) return entry.contraction;
+  }
+  const program = lower(network, schedule, dtype, semiring);
+  const contraction = new Contraction(backend, rewrite?.(program) ?? program, schedule.sliced);
+  if (compiled.push({ variant, contraction }) > MOST_COMPILED) compiled.shift();
+  return contraction;
+}
+
+/** `runWithSparse`, for a caller that can work only with dense operands. */
+export function runInMemory(contraction: Contraction, request: Request, operands: readonly Input[]): Dense[] {
+  const sparse = operands.findIndex(isSparse);
+  if (sparse < 0) return runWithSparse(contraction, request, operands);
+  throw new EinpathError(
+    "unsupported",
+    `Operand ${sparse} is sparse, which argContract and contractScaled do not take.`,
+  );
+}
+
+/** Runs for a synchronous caller that has more to do with the results, so the option `out` is left to it. */
+export function runWithSparse(
+  contraction: Contraction,
+  { mode, identities, options }: Request,
+  operands: readonly Input[],
+): Dense[] {
+  if (isSink(options.out)) throw new EinpathError("option", "A file as out needs contractAsync.");
+  // An operand that the library adds, such as a cotangent, stands for itself.
+  const all = operands.map((operand, index) => identities[index] ?? operand);
+  return contraction.run({ mode, operands, identities: all, options }) as Dense[];
+}

@@ -1,0 +1,118 @@
+import type { Backend } from "../backends/backend.js";
+import { runHosted } from "../backends/hosted.js";
+import { stepwise } from "../backends/stepwise.js";
+import { copyOf, type Dense } from "../core/dense.js";
+import { drive } from "../core/drive.js";
+import { realPartOf } from "../core/dtype.js";
+import type { Control } from "../core/progress.js";
+import { labelsOf, type Program, type Step } from "../program/program.js";
+
+/** The value `tensor` × 2^`exponent`. Powers of two round nothing. A tensor of zeros has exponent -Infinity. */
+interface Scaled {
+  readonly tensor: Dense;
+  readonly exponent: number;
+  /** Stands for the step that made it, and is the same in every slice. */
+  readonly origin?: object;
+}
+
+/** A backend that rescales every operand and intermediate, and the way to run on it. */
+export interface Rescaler {
+  readonly backend: Backend;
+  /** `run` contracts on `backend`, perhaps more than once. The true result is its own times 2^`exponent`. */
+  measure(run: () => Dense): { tensor: Dense; exponent: number };
+}
+
+/**
+ * The largest entry is kept just low enough that a product of two, summed at length, cannot overflow.
+ * That leaves the most room below it for small entries.
+ */
+function topExponent({ dtype }: Dense): number {
+  return realPartOf(dtype) === "float32" ? 40 : 480;
+}
+
+/** The largest finite magnitude among the entries. */
+export function largestEntry({ data }: Dense): number {
+  let largest = 0;
+  for (let i = 0; i < data.length; i++) {
+    const magnitude = Math.abs(data[i] as number);
+    if (magnitude > largest && magnitude < Infinity) largest = magnitude;
+  }
+  return largest;
+}
+
+/** Multiplies in place by 2^`power`, in two halves, because the whole factor may not be a double. */
+export function scaleByPower(tensor: Dense, power: number): Dense {
+  const data = tensor.data as Float64Array;
+  const bounded = Math.max(-2040, Math.min(2040, power));
+  const [first, second] = [2 ** (bounded >> 1), 2 ** (bounded - (bounded >> 1))];
+  if (power !== 0) for (let i = 0; i < data.length; i++) data[i] = data[i] * first * second;
+  return tensor;
+}
+
+function normalized(tensor: Dense, exponent: number, origin?: object): Scaled {
+  const largest = largestEntry(tensor);
+  if (largest === 0) return { tensor, exponent: -Infinity, origin };
+  const power = topExponent(tensor) - Math.ceil(Math.log2(largest));
+  return { tensor: scaleByPower(tensor, power), exponent: exponent - power, origin };
+}
+
+/**
+ * Slices are added up as ordinary arrays, so all that is read from one step must share an exponent. That
+ * of the first nonzero slice is used. If a later one is too large for it, the run is repeated with that one's.
+ * Each step's result is a factor of the whole once, so the exponents taken out simply add.
+ */
+export function rescaler(inner: Backend): Rescaler {
+  let references = new Map<object, { exponent: number; highest: number }>();
+
+  let control: Control = {};
+
+  const compileStep = (program: Program, { args, labels }: Step): ((a: Scaled, b?: Scaled) => Scaled) => {
+    const inputs = args.map((arg) => labelsOf(program, arg));
+    const steps: Step[] = [{ args: args.length === 1 ? [0] : [0, 1], labels }];
+    const executable = inner.compile({ ...program, inputs, steps, outputs: [args.length] });
+    return (a, b) => {
+      const [result] = drive(runHosted(inner, executable, b ? [a.tensor, b.tensor] : [a.tensor], control)) as Dense[];
+      return normalized(result, a.exponent + (b?.exponent ?? 0), labels);
+    };
+  };
+
+  const backend: Backend<Scaled> = {
+    name: inner.name,
+    async: false,
+    converts: true,
+    traits: { speed: inner.traits.speed, isThreaded: inner.traits.isThreaded, copies: 1, holdsInputs: true },
+    load: (tensor) => normalized(copyOf(tensor), 0),
+    compile(program, constants) {
+      const executable = stepwise({ compileStep }, program, constants);
+      return {
+        run: (inputs, given) => executable.run(inputs, (control = { threads: given.threads, signal: given.signal })),
+      };
+    },
+    read({ tensor, exponent, origin }) {
+      if (exponent === -Infinity) return copyOf(tensor);
+      const reference = references.get(origin!) ?? { exponent, highest: exponent };
+      references.set(origin!, reference);
+      reference.highest = Math.max(reference.highest, exponent);
+      return scaleByPower(copyOf(tensor), exponent - reference.exponent);
+    },
+  };
+
+  function measure(run: () => Dense): { tensor: Dense; exponent: number } {
+    // A progress callback may make a call of its own.
+    const outer = references;
+    references = new Map();
+    try {
+      for (;;) {
+        const tensor = run();
+        const used = [...references];
+        const overflowed = used.findIndex(([, { exponent, highest }]) => highest - exponent > topExponent(tensor));
+        if (overflowed < 0) return { tensor, exponent: used.reduce((sum, [, { exponent }]) => sum + exponent, 0) };
+        used[overflowed][1].exponent = used[overflowed][1].highest;
+        references = new Map(used.slice(0, overflowed + 1));
+      }
+    } finally {
+      references = outer;
+    }
+  }
+  return { backend, measure };
+}

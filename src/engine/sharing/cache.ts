@@ -1,0 +1,39 @@
+import type { Store } from "./store.js";
+
+interface CacheStats {
+  /** Steps whose result was found, so that neither they nor the steps below them ran. */
+  readonly hits: number;
+  /** Steps that ran. */
+  readonly misses: number;
+  readonly bytes: number;
+}
+
+/** Intermediates kept across calls. It goes by the identity of operands, and never keeps one alive. */
+export class SharedIntermediates {
+  readonly #store: Store;
+
+  /** @internal */
+  constructor(store: Store) {
+    this.#store = store;
+  }
+
+  /** @internal Undefined for anything but a cache. */
+  static storeOf(cache: unknown): Store | undefined {
+    return Object(cache) === cache && #store in (cache as object) ? (cache as SharedIntermediates).#store : undefined;
+  }
+
+  get stats(): CacheStats {
+    const { hits, misses, bytes } = this.#store;
+    return { hits, misses, bytes };
+  }
+
+  /** Forgets all that was computed from an operand. Call it after changing that operand's contents. */
+  invalidate(operand: unknown): void {
+    if (Object(operand) === operand) this.#store.invalidate(operand as object);
+  }
+
+  /** Frees everything, and sets the counts to zero. */
+  clear(): void {
+    this.#store.clear();
+  }
+}

@@ -1,8 +1,8 @@
 // Estimated seconds of ONNX Runtime's CPU kernels, fitted on two AVX2 cores. Only ratios matter: they choose
-// between layouts, and between engines. Nothing here reads a clock, so a program always gets the same graph.
+// between layouts. Nothing here reads a clock, so a program always gets the same graph.
 import { elementCount } from "../../core/dense.js";
 import { ARRAY_TYPES } from "../../core/dtype.js";
-import { bytesIn, countOf, type ElementType, type Graph, type GraphNode } from "./graph.js";
+import { bytesIn, countOf, type ElementType, type GraphNode, type Model } from "./graph.js";
 
 const NS = 1e-9;
 const NODE_SECONDS = 1000 * NS;
@@ -80,7 +80,7 @@ export function streamSeconds(type: ElementType, count: number): number {
   return count * bytesOf(type) * 0.1 * NS;
 }
 
-export function nodeSeconds(node: GraphNode): number {
+function nodeSeconds(node: GraphNode): number {
   if (node.output.constant) return 0;
   if (node.op === "Reshape") return NODE_SECONDS;
   const read =
@@ -88,12 +88,12 @@ export function nodeSeconds(node: GraphNode): number {
   return NODE_SECONDS + Math.max(kernelSeconds(node), read * READ_SECONDS_PER_BYTE);
 }
 
-export function gainsFromThreads({ nodes }: Graph): boolean {
+export function gainsFromThreads({ nodes }: Model): boolean {
   return nodes.some((node) => nodeSeconds(node) >= WAKE_SECONDS);
 }
 
 /** Threads that spin between nodes need no waking, but are in the way on a busy machine. Only many short nodes gain. */
-export function gainsFromSpinning({ nodes }: Graph): boolean {
+export function gainsFromSpinning({ nodes }: Model): boolean {
   const times = nodes.map(nodeSeconds);
   const wakings = times.filter((seconds) => seconds >= WAKE_SECONDS).length - 1;
   return wakings * WAKE_SECONDS > 0.03 * times.reduce((total, seconds) => total + seconds, 0);

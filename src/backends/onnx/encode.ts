@@ -1,6 +1,6 @@
 // Writes a graph as a ModelProto. Field numbers are those of onnx/onnx.proto.
 import { BinaryWriter, WireType } from "@bufbuild/protobuf/wire";
-import type { Edge, ElementType, Graph, GraphNode, Initializer } from "./graph.js";
+import type { Edge, ElementType, GraphNode, Initializer, Model } from "./graph.js";
 
 /** TensorProto.DataType. */
 const TYPE_CODES: Readonly<Record<ElementType, number>> = {
@@ -36,7 +36,7 @@ class Writer extends BinaryWriter {
   }
 }
 
-export function encodeModel(graph: Graph): Uint8Array {
+export function encodeModel(graph: Model): Uint8Array {
   const out = new Writer();
   out.integer(1, IR_VERSION);
   out.message(8, () => out.text(1, "").integer(2, OPSET));

@@ -10,7 +10,7 @@ export interface Edge {
   readonly type: ElementType;
   /** An input has none until it is first viewed: it is declared with those, which saves a Reshape. */
   dims: readonly number[] | undefined;
-  /** Known when the session opens, so ONNX Runtime computes it once. */
+  /** Known when the session opens, so it is computed once. */
   readonly constant: boolean;
 }
 
@@ -38,8 +38,17 @@ export function bytesIn(edge: Edge): number {
   return countOf(edge) * ARRAY_TYPES[edge.type].BYTES_PER_ELEMENT;
 }
 
-/** An ONNX graph under construction. Every shape in it is static. */
-export class Graph {
+/** What a session is opened on. Every shape in it is static. */
+export interface Model {
+  readonly inputs: readonly Edge[];
+  readonly initializers: readonly Initializer[];
+  readonly nodes: readonly GraphNode[];
+  readonly outputs: readonly Edge[];
+}
+
+/** An ONNX graph under construction. If it has constants, `foldConstants` makes the model of it. */
+export class Graph implements Model {
+  readonly constants = new Map<Edge, Data>();
   readonly inputs: Edge[] = [];
   readonly initializers: Initializer[] = [];
   readonly nodes: GraphNode[] = [];
@@ -54,9 +63,9 @@ export class Graph {
   }
 
   /** A caller's constant, which is not copied. */
-  external(type: ElementType, data: Data): Edge {
+  constant(type: ElementType, data: Data): Edge {
     const edge = this.#edge(type, undefined, true);
-    this.initializers.push({ edge, data, external: true });
+    this.constants.set(edge, data);
     return edge;
   }
 
@@ -86,6 +95,13 @@ export class Graph {
     const output = this.#edge(type, dims, constant);
     this.nodes.push({ op, inputs, output, attributes });
     return output;
+  }
+
+  /** A constant result is copied on every run, so that each caller owns its own. */
+  output(edge: Edge): void {
+    const output = edge.constant ? this.#edge(edge.type, edge.dims, false) : edge;
+    if (edge.constant) this.nodes.push({ op: "Identity", inputs: [edge], output, attributes: {} });
+    this.outputs.push(output);
   }
 
   /** The same memory with other dims. */

@@ -5,7 +5,7 @@ import type { Program } from "../../program/program.js";
 import type { Backend, Traits } from "../backend.js";
 import { CPU, CUDA, WEBGPU, type Device } from "./devices.js";
 import { onnxExecutable } from "./executable.js";
-import { deviceUnavailable } from "./runtime.js";
+import { deviceUnavailable, installedCpu } from "./runtime.js";
 import { refusalOf } from "./support.js";
 
 export type OnnxName = "onnx" | "onnx-cpu" | "onnx-cuda" | "onnx-webgpu";
@@ -56,5 +56,6 @@ async function findDevice(name: OnnxName, program: Program): Promise<Device> {
   const reason = await onnxUnavailable(name);
   if (reason) throw new EinpathError("backend", `The "${name}" backend cannot run: ${reason}`);
   const triesCuda = name === "onnx" && refusalOf(program, CUDA) === undefined;
-  return triesCuda && (await deviceUnavailable(CUDA)) === undefined ? CUDA : DEVICES[name];
+  if (triesCuda && (await deviceUnavailable(CUDA)) === undefined) return CUDA;
+  return DEVICES[name] === CPU ? installedCpu() : DEVICES[name];
 }

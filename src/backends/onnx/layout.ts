@@ -135,7 +135,7 @@ function* withTransposes(
   if (broadcastAxes(outer, sides).length + 2 > maxRank) return;
   const [x, y] = [sides[left], sides[1 - left]];
   const [outerX, outerY] = [among(outer, x.labels), among(outer, y.labels)];
-  const flags = transposedProducts && type.startsWith("float") ? [false, true] : [false];
+  const flags = transposedProducts.includes(type) ? [false, true] : [false];
   const secondsX = flags.map((flag) => x.seconds(flag ? [...outerX, ...k, ...m] : [...outerX, ...m, ...k]));
   const secondsY = flags.map((flag) => y.seconds(flag ? [...outerY, ...n, ...k] : [...outerY, ...k, ...n]));
   const later = useSeconds(lowering, type, [...outer, ...m, ...n], use);

@@ -5,31 +5,21 @@ import type { BuiltinSemiring, Operation } from "../../core/semiring.js";
 import { labelsOf, type Program } from "../../program/program.js";
 import { complexFactoring, complexProduct } from "./complex.js";
 import type { Device } from "./devices.js";
-import { Graph, type Edge, type ElementType, type GraphNode } from "./graph.js";
+import { Graph, type Edge, type ElementType } from "./graph.js";
 import type { Use } from "./layout.js";
 import { permute } from "./permute.js";
 import { multiply, plainFactor, type Factoring } from "./product.js";
 import { reduceTo } from "./reduce.js";
-import { among, newLabel, sizeOf, takeDiagonals, without, type Arrangement, type Lowering, type Term } from "./term.js";
+import { among, newLabel, sizeOf, takeDiagonals, without, type Lowering, type Term } from "./term.js";
 
-export interface Lowered {
-  /** Has one input for each of the program's that is not a constant, and one output for each of its outputs. */
-  readonly graph: Graph;
-  readonly steps: readonly LoweredStep[];
-}
-
-/** What a step became. Its label orders leave out size-1 labels, and may hold labels that the lowering made up. */
-export interface LoweredStep {
-  readonly nodes: readonly GraphNode[];
-  readonly reads: readonly Arrangement[];
-  readonly writes: readonly number[];
-}
-
-/** The program must have passed `refusalOf`. */
-export function lower(program: Program, device: Device, constants: ReadonlyMap<number, Dense> = new Map()): Lowered {
+/**
+ * The graph has one input for each of the program's that is not a constant, and one output for each of its outputs.
+ * The program must have passed `refusalOf`.
+ */
+export function lower(program: Program, device: Device, constants: ReadonlyMap<number, Dense> = new Map()): Graph {
   const { dtype, steps } = program;
   const graph = new Graph();
-  const lowering: Lowering = { graph, device, sizes: [...program.sizes], arranged: new Map() };
+  const lowering: Lowering = { graph, device, sizes: [...program.sizes] };
   const parts = isComplex(dtype) ? [newLabel(lowering, 2)] : [];
   const axesOf = (value: number): number[] => [
     ...labelsOf(program, value).filter((label) => program.sizes[label] > 1),
@@ -43,13 +33,12 @@ export function lower(program: Program, device: Device, constants: ReadonlyMap<n
 
   const terms = program.inputs.map((_, value): Term => {
     const constant = constants.get(value);
-    const edge = constant ? graph.external(storedType(dtype), constant.data) : graph.input(storedType(dtype));
+    const edge = constant ? graph.constant(storedType(dtype), constant.data) : graph.input(storedType(dtype));
     return { edge, labels: axesOf(value) };
   });
 
   const outputs = new Map<number, Edge>();
-  const lowered = steps.map(({ args }): LoweredStep => {
-    const start = graph.nodes.length;
+  for (const { args } of steps) {
     const value = terms.length;
     const kept = axesOf(value);
     const use = uses[value];
@@ -71,11 +60,9 @@ export function lower(program: Program, device: Device, constants: ReadonlyMap<n
       outputs.set(value, graph.nodes.length > before ? result.edge : copyOf(lowering, result));
     }
     terms.push(result);
-    const reads = operands.map(({ edge, labels }) => lowering.arranged.get(edge) ?? { order: labels, seconds: 0 });
-    return { nodes: graph.nodes.slice(start), reads, writes: result.labels };
-  });
-  for (const value of program.outputs) graph.outputs.push(outputs.get(value)!);
-  return { graph, steps: lowered };
+  }
+  for (const value of program.outputs) graph.output(outputs.get(value)!);
+  return graph;
 }
 
 function storedType(dtype: DType): ElementType {

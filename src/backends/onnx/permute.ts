@@ -15,9 +15,7 @@ interface Pass {
 export function permute(lowering: Lowering, term: Term, order: readonly number[]): Term {
   const { graph } = lowering;
   let { edge } = term;
-  const passes = passesOf(lowering, edge.type, term.labels, order);
-  lowering.arranged.set(edge, { order, seconds: secondsOf(edge.type, passes) });
-  for (const { dims, perm } of passes) {
+  for (const { dims, perm } of passesOf(lowering, edge.type, term.labels, order)) {
     const permuted = perm.map((axis) => dims[axis]);
     edge = graph.apply("Transpose", [graph.view(edge, dims)], permuted, { perm });
   }

@@ -2,10 +2,12 @@
 import { importOnnxRuntime, type OnnxRuntime, type SessionOptions } from "#platform/onnx";
 import type { Data } from "../../core/dtype.js";
 import { messageOf } from "../../core/errors.js";
+import { kindOf } from "../../operands/typed.js";
+import { foldConstants } from "./constants.js";
 import { gainsFromSpinning } from "./cost.js";
-import { CPU, type Device } from "./devices.js";
+import { CPU, cpuOf, type Device } from "./devices.js";
 import { encodeModel } from "./encode.js";
-import { Graph } from "./graph.js";
+import { Graph, type Model } from "./graph.js";
 
 /** A graph that is ready to run. */
 export interface Session {
@@ -27,27 +29,45 @@ function loadRuntime(): Promise<OnnxRuntime> {
   }));
 }
 
+export async function installedCpu(): Promise<Device> {
+  return cpuOf((await loadRuntime()).env.versions.node!);
+}
+
 export async function openSession(graph: Graph, device: Device, threads: number): Promise<Session> {
+  const { model, bound } = await foldConstants(graph, device, async (part, inputs) => {
+    // An arena would round each large array up, and keep what one node has finished with.
+    const session = await openModel(part, { ...sessionOptions(part, CPU, threads), enableCpuMemArena: false });
+    return session.run(inputs).finally(session.release);
+  });
+  return withBound(await openModel(model, sessionOptions(model, device, threads)), bound.map(readable));
+}
+
+/** Apart from `openSession`, whose closures hold the graph and all its constants. */
+function withBound({ run, release }: Session, bound: readonly Data[]): Session {
+  return { run: (inputs) => run([...inputs, ...bound]), release };
+}
+
+async function openModel(model: Model, options: SessionOptions): Promise<Session> {
   const { InferenceSession, Tensor } = await loadRuntime();
-  const session = await InferenceSession.create(encodeModel(graph), sessionOptions(graph, device, threads));
-  // Only these are kept, so that an idle session does not hold the graph or a caller's constants.
-  const { inputs, outputs } = graph;
+  const session = await InferenceSession.create(encodeModel(model), options);
+  // Only these are kept, so that an idle session does not hold the data that it has copied.
+  const { inputs, outputs } = model;
   return {
     async run(arrays) {
       const feeds = inputs.map(({ name, type, dims }, at) => [name, new Tensor(type, readable(arrays[at]), dims)]);
       const results = await session.run(Object.fromEntries(feeds));
-      return outputs.map(({ name }) => results[name].data as Data);
+      return outputs.map(({ name }) => inThisRealm(results[name].data as Data));
     },
     release: () => session.release(),
   };
 }
 
-export function sessionOptions(graph: Graph, device: Device, threads: number): SessionOptions {
-  const constants = graph.initializers.filter(({ external }) => external);
+export function sessionOptions(model: Model, device: Device, threads: number): SessionOptions {
+  const constants = model.initializers.filter(({ external }) => external);
   return {
     executionProviders: [device.provider],
-    // "basic" lays constants out once. Higher levels fuse nodes into ones that give wrong values.
-    graphOptimizationLevel: constants.length > 0 ? "basic" : "disabled",
+    // The optimiser joins Transposes that were split on purpose, and fuses nodes into ones that give wrong values.
+    graphOptimizationLevel: "disabled",
     intraOpNumThreads: threads,
     // With this on, the second run would take a second copy of the intermediates' memory.
     enableMemPattern: false,
@@ -57,11 +77,9 @@ export function sessionOptions(graph: Graph, device: Device, threads: number): S
       session: {
         // Left alone, each pool thread burns a core for 50 ms after every run.
         force_spinning_stop: "1",
-        intra_op: { allow_spinning: threads > 1 && gainsFromSpinning(graph) ? "1" : "0" },
-        ...(device === CPU ? {} : { disable_cpu_ep_fallback: "1" }),
+        intra_op: { allow_spinning: threads > 1 && gainsFromSpinning(model) ? "1" : "0" },
+        ...(device.provider === "cpu" ? {} : { disable_cpu_ep_fallback: "1" }),
       },
-      // It would join Transposes that were split to stay within a device's limits, or to run faster.
-      optimization: { disable_specified_optimizers: "TransposeOptimizer" },
     },
   };
 }
@@ -93,7 +111,7 @@ async function probe(device: Device): Promise<void> {
 async function squaresRight(device: Device): Promise<boolean> {
   const graph = new Graph();
   const matrix = graph.view(graph.input("float32"), [2, 2]);
-  graph.outputs.push(graph.apply("MatMul", [matrix, matrix], [2, 2]));
+  graph.output(graph.apply("MatMul", [matrix, matrix], [2, 2]));
   const session = await openSession(graph, device, 1);
   const [square] = await session.run([Float32Array.of(1, 2, 3, 4)]).finally(session.release);
   return square.join() === "7,10,15,22";
@@ -102,7 +120,14 @@ async function squaresRight(device: Device): Promise<boolean> {
 /** Bool goes in as float32, since ONNX has no bool products. On Node 20 the runtime refuses shared memory. */
 function readable(data: Data): Data {
   if (data.BYTES_PER_ELEMENT === 1) return new Float32Array(data as Uint8Array);
-  return Object.prototype.toString.call(data.buffer) === "[object SharedArrayBuffer]" ? data.slice() : data;
+  const isShared = Object.prototype.toString.call(data.buffer) === "[object SharedArrayBuffer]";
+  return inThisRealm(isShared ? data.slice() : data);
+}
+
+/** The same memory, in an array that passes `instanceof` here. The runtime checks its inputs with that. */
+function inThisRealm(data: Data): Data {
+  const Type = globalThis[kindOf(data) as "Float32Array"];
+  return data.constructor === Type ? data : new Type(data.buffer as ArrayBuffer, data.byteOffset, data.length);
 }
 
 function asBytes(data: Data): Uint8Array {

@@ -7,14 +7,6 @@ export interface Lowering {
   readonly device: Device;
   /** The program's label sizes, followed by those of labels that the lowering makes up. */
   readonly sizes: number[];
-  /** How each value was last laid out. */
-  readonly arranged: Map<Edge, Arrangement>;
-}
-
-/** The order in which a step needed a value, and what it cost to bring it into that. */
-export interface Arrangement {
-  readonly order: readonly number[];
-  readonly seconds: number;
 }
 
 /** A graph value with its labels in memory order. Size-1 labels are left out, and the edge may have any dims. */

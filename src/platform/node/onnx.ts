@@ -1,3 +1,4 @@
+import { runInThisContext } from "node:vm";
 import { isMainThread } from "node:worker_threads";
 import type * as Ort from "onnxruntime-node";
 import { messageOf } from "../../core/errors.js";
@@ -15,6 +16,7 @@ export async function importOnnxRuntime(): Promise<OnnxRuntime> {
     );
   }
   process.env.ORT_DISABLE_TELEMETRY ??= "1";
+  acceptHostArrays();
   // Not a literal, so that a user's bundler neither demands the package nor tries to inline its native code.
   const name = "onnxruntime-node";
   try {
@@ -26,5 +28,22 @@ export async function importOnnxRuntime(): Promise<OnnxRuntime> {
       ? "the optional package onnxruntime-node is not installed. Install it with: npm install onnxruntime-node"
       : `onnxruntime-node failed to load: ${messageOf(cause)}`;
     throw new Error(reason, { cause });
+  }
+}
+
+/**
+ * In a sandbox such as Jest's, native code makes arrays of Node's own realm, and the runtime's JavaScript then refuses
+ * its own results by `instanceof`. This lets them pass, as they do outside a sandbox, where it changes nothing.
+ */
+function acceptHostArrays(): void {
+  for (const Local of [Float32Array, Float64Array, Int32Array, BigInt64Array]) {
+    const Host = runInThisContext(Local.name);
+    if (Host === Local || Object.hasOwn(Local, Symbol.hasInstance)) continue;
+    Object.defineProperty(Local, Symbol.hasInstance, {
+      configurable: true,
+      value(this: object, value: unknown): boolean {
+        return Function.prototype[Symbol.hasInstance].call(this, value) || (this === Local && value instanceof Host);
+      },
+    });
   }
 }

@@ -12,9 +12,9 @@ import { encodeModel } from "../../../src/backends/onnx/encode.js";
 import { resultData } from "../../../src/backends/onnx/executable.js";
 import { onnxBackend } from "../../../src/backends/onnx/index.js";
 import { lower } from "../../../src/backends/onnx/lower.js";
-import { openSession, sessionOptions } from "../../../src/backends/onnx/runtime.js";
+import { installedCpu, openSession, sessionOptions } from "../../../src/backends/onnx/runtime.js";
 import { labelsOf } from "../../../src/program/program.js";
-import { expectRight, operandsOf, programOf, programs } from "./programs.js";
+import { expectRight, programOf, programs } from "./programs.js";
 import { expectReduced, reductions } from "./reductions.js";
 
 const ARITHMETIC = /MatMul|Reduce|Mul|Add|Sub/;
@@ -22,7 +22,11 @@ const ARITHMETIC = /MatMul|Reduce|Mul|Add|Sub/;
 const cudaGraphsOnCpu = {
   compile: (program, constants) => ({
     async run(inputs) {
-      const { graph } = lower(program, CUDA, constants);
+      const graph = lower(
+        program,
+        { ...CUDA, transposedProducts: (await installedCpu()).transposedProducts },
+        constants,
+      );
       for (const { op, inputs, output } of graph.nodes) {
         for (const { dims } of [...inputs, output]) expect(dims.length, op).toBeLessThanOrEqual(8);
         // CUDA does add integers, which the offsets of a diagonal need.
@@ -60,7 +64,7 @@ test("the runtime's optimiser does not join the Transposes again", async () => {
   const folder = mkdtempSync(join(tmpdir(), "einpath-"));
   onTestFinished(() => rmSync(folder, { recursive: true }));
   const optimizedModelFilePath = join(folder, "model.onnx");
-  const { graph } = lower(reversal, CUDA, new Map([[1, operandsOf(reversal)[1]]]));
+  const graph = lower(reversal, CUDA);
   const options = { ...sessionOptions(graph, CPU, 1), optimizedModelFilePath };
   await (await InferenceSession.create(encodeModel(graph), options)).release();
 

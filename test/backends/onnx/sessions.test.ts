@@ -1,3 +1,5 @@
+import { fromBinary } from "@bufbuild/protobuf";
+import { ModelProtoSchema } from "onnx-buf";
 import { InferenceSession } from "onnxruntime-node";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { onnxBackend } from "../../../src/backends/onnx/index.js";
@@ -14,13 +16,11 @@ const settled = () => new Promise((resolve) => setImmediate(resolve));
 /** Each session that the test has opened, with its options and a spy on its release. */
 let opened;
 
-beforeEach(async () => {
-  // The first large result opens a trial session.
-  await expectRight(cpu, outer(200));
+beforeEach(() => {
   opened = [];
   vi.spyOn(InferenceSession, "create").mockImplementation(async (model, options) => {
     const session = await create.call(InferenceSession, model, options);
-    opened.push({ options, release: vi.spyOn(session, "release"), run: vi.spyOn(session, "run") });
+    opened.push({ model, options, release: vi.spyOn(session, "release"), run: vi.spyOn(session, "run") });
     return session;
   });
 });
@@ -93,14 +93,45 @@ test("a cancelled call rejects with its reason", async () => {
   await expect(running).rejects.toBe("stop");
 });
 
-test.each(["float32", "complex128", "int64", "bool"])("a large %s result is right", async (dtype) => {
-  for (const constants of [[], [1], [0, 1]]) await expectRight(cpu, outer(201, dtype), constants);
-  expect(opened.map(({ run }) => run.mock.settledResults[0].type)).toEqual(["rejected", "rejected", "rejected"]);
-});
-
-test("a true failure of such a run is not mistaken for its end", async () => {
+test("a failure of a run is reported with the runtime's words", async () => {
   const [executable, operands] = [cpu.compile(outer(202)), operandsOf(outer(202))];
   await executable.run(operands, {});
   opened[0].run.mockRejectedValueOnce(new Error("out of memory"));
   await expect(executable.run(operands, {})).rejects.toThrow(/out of memory/);
+});
+
+/** Calls a program twice with operand 1 as a constant, and returns that. */
+async function callTwice(program) {
+  const operands = operandsOf(program);
+  const [expected] = naiveOutputs(program, operands);
+  const executable = cpu.compile(program, new Map([[1, operands[1]]]));
+  for (let call = 0; call < 2; call++) expectSameTensor((await executable.run([operands[0]], {}))[0], expected);
+  return operands[1];
+}
+
+test("a constant is laid out once, by a session that is then closed", async () => {
+  await callTwice(
+    programOf(
+      "rij,ioj->ro",
+      [
+        [8, 9, 10],
+        [9, 40, 10],
+      ],
+      "float32",
+    ),
+  );
+  expect(opened.map(({ run, release }) => [run.mock.calls.length, release.mock.calls.length])).toEqual([
+    [1, 1],
+    [2, 0],
+  ]);
+  const operators = opened.map(({ model }) =>
+    fromBinary(ModelProtoSchema, model).graph.node.map(({ opType }) => opType),
+  );
+  expect(operators.map((list) => list.includes("Transpose"))).toEqual([true, false]);
+});
+
+test("a large constant that the runtime would not pack is read where it lies", async () => {
+  const constant = await callTwice(programOf("i,io->o", [[400], [400, 400]], "float64"));
+  expect(opened.map(({ options }) => options.externalData)).toEqual([[]]);
+  expect(Object.values(opened[0].run.mock.calls[1][0]).at(-1).data).toBe(constant.data);
 });

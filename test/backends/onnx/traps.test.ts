@@ -1,7 +1,8 @@
 // Each test is an input on which the plain use of ONNX Runtime gives a wrong value or an error.
+import { runInNewContext } from "node:vm";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { CPU } from "../../../src/backends/onnx/devices.js";
+import { CPU, cpuOf } from "../../../src/backends/onnx/devices.js";
 import { onnxBackend } from "../../../src/backends/onnx/index.js";
 import { lower } from "../../../src/backends/onnx/lower.js";
 import { ARRAYS, elementCount } from "../../support/naive.js";
@@ -21,10 +22,23 @@ test("no matrix product has an operand of rank below 2", () => {
   fc.assert(
     fc.property(programs(), (program) =>
       lower(program, CPU)
-        .graph.nodes.filter(({ op }) => op.endsWith("MatMul"))
+        .nodes.filter(({ op }) => op.endsWith("MatMul"))
         .every(({ inputs }) => inputs.every(({ dims }) => dims.length >= 2)),
     ),
   );
+});
+
+test("a runtime before 1.26 is not asked for the float64 FusedMatMul that it lacks", () => {
+  const program = programOf(
+    "ji,jk->ik",
+    [
+      [64, 64],
+      [64, 64],
+    ],
+    "float64",
+  );
+  const fuses = (version) => lower(program, cpuOf(version)).nodes.some(({ op }) => op === "FusedMatMul");
+  expect(["1.21.0", "1.25.1", "1.26.0", "1.31.1"].map(fuses)).toEqual([false, false, true, true]);
 });
 
 test("a constant float64 scalar is not rounded to float32", async () => {
@@ -80,6 +94,15 @@ test("operands and constants may be views of shared memory", async () => {
   const [result] = await cpu.compile(program, new Map([[1, operand]])).run([operand], {});
   expect([...result.data]).toEqual([7, 10, 15, 22]);
   expect(result.data.buffer).toBeInstanceOf(ArrayBuffer);
+});
+
+test.each(["float32", "float64", "int32", "int64"])("%s operands may be of another realm", async (dtype) => {
+  const { data } = array(dtype, [9, 1, 2, 3, 4].map(dtype === "int64" ? BigInt : Number));
+  const foreign = runInNewContext(`new ${ARRAYS[dtype].name}(data).subarray(1)`, { data });
+  const operand = { data: foreign, shape: [2, 2], dtype };
+  const program = programOf("ij,jk->ik", [operand.shape, operand.shape], dtype);
+  const [result] = await cpu.compile(program, new Map([[1, operand]])).run([operand], {});
+  expect([...result.data].map(Number)).toEqual([7, 10, 15, 22]);
 });
 
 test("a result that is all constant is a new array on every run", async () => {

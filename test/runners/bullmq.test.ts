@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { inspect } from "node:util";
 import { Queue } from "bullmq";
@@ -90,10 +91,44 @@ describe.skipIf(skipsRedis)("on a real Redis", () => {
     await until(() => said.length > 0);
     expect(said).toEqual([expect.stringMatching(/^Waiting for a worker/)]);
     await Promise.all([addWorker(url), addWorker(url)]);
+    expect(await client.pubsub("NUMSUB", "einpath:workers:0")).toEqual(["einpath:workers:0", 2]);
     expectSameTensor(await running, local);
     // Each download starts by checking the operands' length.
     expect(await client.info("commandstats")).toMatch(/cmdstat_hstrlen:calls=[12],/);
     await until(async () => (await leftovers(client)).length === 0);
+  });
+
+  test("the documented permissions are enough, and a user with fewer is told them", async () => {
+    const { port, client } = await startRedis();
+    const manual = readFileSync(new URL("../../docs/machines.md", import.meta.url), "utf8");
+    const [, rules] = /^ACL SETUSER einpath on >PASSWORD (.*)$/m.exec(manual);
+    await client.acl("SETUSER", "enough", "on", ">s3cret", ...rules.split(" "));
+    await client.acl("SETUSER", "deaf", "on", ">s3cret", ...rules.split(" "), "resetchannels");
+    const urlOf = (user) => `redis://${user}:s3cret@127.0.0.1:${port}`;
+
+    const said = [];
+    const running = slicedRun({ runner: bullmqRunner({ url: urlOf("enough"), log: (line) => said.push(line) }) });
+    await until(() => said.length > 0);
+    await addWorker(urlOf("enough"));
+    expectSameTensor(await running, local);
+    expect(said).toEqual([expect.stringMatching(/^Waiting for a worker/)]);
+    expect(await client.acl("LOG")).toEqual([]);
+
+    await expectDiscreetRefusal(urlOf("deaf"), new RegExp(`NOPERM.*: ${rules.replace(/[*+]/g, "\\$&")}$`));
+  });
+
+  test("a run says that Redis is full, and carries on when it has room", async () => {
+    const { url, client } = await startRedis();
+    const said = [];
+    const running = slicedRun({ runner: bullmqRunner({ url, log: (line) => said.push(line) }) });
+    await until(async () => (await client.llen("bull:einpath:wait")) === 64);
+    await client.set("other", Buffer.alloc(2 ** 23));
+    await client.config("SET", "maxmemory", 2 ** 23);
+    await addWorker(url);
+    await until(() => said.some((line) => /^Waiting for memory: Redis at .* is full/.test(line)));
+    await expect(contractAsync("i->", [1], { runner: quiet(url) })).rejects.toThrow(/OOM .*raise maxmemory/);
+    await client.del("other");
+    expectSameTensor(await running, local);
   });
 
   test("a worker on another database is not taken for the run's own", async () => {

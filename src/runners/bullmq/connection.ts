@@ -61,6 +61,14 @@ export async function importPeers(): Promise<{ bullmq: typeof BullMq; Redis: typ
   }
 }
 
+export const PERMISSIONS =
+  "The Redis user needs these permissions: ~einpath:* ~bull:einpath:* &einpath:* +@all -@dangerous +info";
+
+/** Whether a message is an access control list's refusal. One from within a script has no NOPERM. */
+export function isDenial(message: string): boolean {
+  return /NOPERM|ACL failure|user executing the script can't/.test(message);
+}
+
 const CONNECT_MS = 5000;
 export const RETRY_MS = 250;
 

@@ -9,6 +9,8 @@ import {
   briefly,
   connect,
   importPeers,
+  isDenial,
+  PERMISSIONS,
   QUEUE_NAME,
   RETRY_MS,
   unlessCancelled,
@@ -17,7 +19,7 @@ import {
 } from "./connection.js";
 import { deliveries } from "./deliveries.js";
 import { digestOf, encodeSpec } from "./spec.js";
-import { keyOf, upload } from "./store.js";
+import { keyOf, subscriberCount, upload } from "./store.js";
 import { checkTravels, windowOf } from "./window.js";
 
 /** How long Redis may be away, and how long it may be silent, before a run gives up. */
@@ -68,15 +70,21 @@ export async function* coordinate(
   } catch (error) {
     signal?.throwIfAborted();
     if (error instanceof EinpathError) throw error;
+    const reason = server.explain(error);
     throw new EinpathError(
       "runner",
-      `Redis at ${server.address} failed during the run: ${server.explain(error)} ` +
-        "Run it again to resume from whatever Redis has kept.",
+      `Redis at ${server.address} failed during the run: ${reason} ${remedyFor(reason)}`,
     );
   } finally {
     await briefly(Promise.resolve(tidy?.()).finally(() => queue?.close()));
     for (const connection of connections) connection.disconnect();
   }
+}
+
+function remedyFor(reason: string): string {
+  if (isDenial(reason)) return PERMISSIONS;
+  const first = /\bOOM /.test(reason) ? "Free some memory or raise maxmemory, then run" : "Run";
+  return `${first} it again to resume from whatever Redis has kept.`;
 }
 
 /**
@@ -85,8 +93,7 @@ export async function* coordinate(
  */
 async function claim(redis: Redis, listener: Redis, digest: string): Promise<string> {
   await listener.subscribe(keyOf(digest));
-  const [, subscribers] = await redis.pubsub("NUMSUB", keyOf(digest));
-  if (Number(subscribers) <= 1) return digest;
+  if ((await subscriberCount(redis, keyOf(digest))) <= 1) return digest;
   const id = `${digest}-${randomUUID()}`;
   await listener.unsubscribe();
   await listener.subscribe(keyOf(id));

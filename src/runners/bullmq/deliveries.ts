@@ -5,7 +5,7 @@ import type { Delivery } from "../../chunks/types.js";
 import { EinpathError } from "../../core/errors.js";
 import type { Log, Server } from "./connection.js";
 import { decodePieces, encodePieces, journalOf } from "./pieces.js";
-import { keepAlive, putCheckpoint, readCheckpoint, resultFields } from "./store.js";
+import { isFull, keepAlive, putCheckpoint, readCheckpoint, resultFields } from "./store.js";
 import { batchBytes, type Window } from "./window.js";
 
 /** A run that is in Redis, and whose channel `listener` is subscribed to. */
@@ -45,17 +45,13 @@ export async function* deliveries(run: Run): AsyncGenerator<Delivery> {
 
   const lost = (): EinpathError =>
     new EinpathError("runner", `Redis at ${server.address} lost this run's data, perhaps in a restart. Run it again.`);
-  let [inspected, lastWorker, hasSaid] = [-Infinity, performance.now(), false];
+  let [inspected, lastWell, said] = [-Infinity, performance.now(), ""];
   const inspect = async (): Promise<void> => {
     inspected = performance.now();
     if (!(await keepAlive(redis, key))) throw lost();
-    if ((await window.inspect(head)) > 0) [lastWorker, hasSaid] = [inspected, false];
-    if (hasSaid || inspected - lastWorker < QUIET_MS) return;
-    hasSaid = true;
-    log(
-      `Waiting for a worker: none is connected to database ${redis.options.db ?? 0} of Redis at ${server.address}. ` +
-        "Start one with: einpath worker --redis URL",
-    );
+    const obstacle = await obstacleTo(run, await window.inspect(head));
+    if (obstacle === undefined) [lastWell, said] = [inspected, ""];
+    else if (obstacle !== said && inspected - lastWell >= QUIET_MS) log((said = obstacle));
   };
 
   let wake = (): void => {};
@@ -93,4 +89,19 @@ export async function* deliveries(run: Run): AsyncGenerator<Delivery> {
       clearTimeout(timer);
     }
   }
+}
+
+/** Why queued jobs are not being done, if there is a reason. Neither makes any of the coordinator's commands fail. */
+async function obstacleTo({ server, redis, key }: Run, workers: number): Promise<string | undefined> {
+  if (await isFull(redis, key)) {
+    return (
+      `Waiting for memory: Redis at ${server.address} is full, so no worker can take a job or store a result. ` +
+      "Delete some keys, or raise its maxmemory."
+    );
+  }
+  if (workers > 0) return undefined;
+  return (
+    `Waiting for a worker: none is connected to database ${redis.options.db ?? 0} of Redis at ${server.address}. ` +
+    "Start one with: einpath worker --redis URL"
+  );
 }

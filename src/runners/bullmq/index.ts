@@ -7,7 +7,7 @@ import { coordinate } from "./coordinator.js";
 interface BullmqOptions {
   /** `redis://[user:password@]host[:port][/database]`, or `rediss://` for TLS. */
   readonly url: string;
-  /** Hears when the run is waiting for a worker. Default: `console.warn`. */
+  /** Hears when the run is waiting for a worker, or for memory in Redis. Default: `console.warn`. */
   readonly log?: (line: string) => void;
 }
 

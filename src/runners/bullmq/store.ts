@@ -8,6 +8,7 @@ import { Buffer } from "node:buffer";
 import type { Redis } from "ioredis";
 import type { Work } from "../../chunks/types.js";
 import { zeros, type Dense } from "../../core/dense.js";
+import { messageOf } from "../../core/errors.js";
 import { shapeOf } from "../../core/network.js";
 import { checkFits } from "../../operands/fits.js";
 import { bytesOf } from "../../program/footprint.js";
@@ -25,6 +26,30 @@ export interface JobData {
 
 export function keyOf(run: string): string {
   return `einpath:run:${run}`;
+}
+
+/**
+ * Each worker listens here, so that it can be counted without CLIENT LIST, which many users may not run.
+ * Channels, unlike keys, are common to all of a server's databases.
+ */
+export function presenceChannel(redis: Redis): string {
+  return `einpath:workers:${redis.options.db ?? 0}`;
+}
+
+export async function subscriberCount(redis: Redis, channel: string): Promise<number> {
+  const [, count] = await redis.pubsub("NUMSUB", channel);
+  return Number(count);
+}
+
+/** Whether Redis is past its `maxmemory`. It then refuses any SET, even this one, which would change nothing. */
+export async function isFull(redis: Redis, key: string): Promise<boolean> {
+  try {
+    await redis.set(`${key}:absent`, "", "XX");
+    return false;
+  } catch (error) {
+    if (/^OOM /.test(messageOf(error))) return true;
+    throw error;
+  }
 }
 
 /** Puts off the run's expiry. Returns whether it is still there. */

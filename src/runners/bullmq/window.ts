@@ -9,7 +9,7 @@ import { EinpathError } from "../../core/errors.js";
 import { formatBytes } from "../../core/format.js";
 import { elementCount } from "../../core/dense.js";
 import { FORMAT_VERSION } from "./spec.js";
-import { keyOf, resultFields, type JobData } from "./store.js";
+import { keyOf, presenceChannel, resultFields, subscriberCount, type JobData } from "./store.js";
 
 /** About how many bytes a batch's result takes, at most. */
 export function batchBytes({ program, levels, roles, batchLength }: Loop): number {
@@ -78,9 +78,10 @@ export function windowOf(queue: Queue, redis: Redis, run: string, loop: Loop): W
     },
 
     async inspect(head) {
-      const [state, clients] = await Promise.all([queue.getJobState(idOf(head)), queue.getWorkers()]);
-      // BullMQ lists the workers of every database on the server.
-      const connected = clients.filter(({ db }) => db === undefined || Number(db) === (redis.options.db ?? 0)).length;
+      const [state, connected] = await Promise.all([
+        queue.getJobState(idOf(head)),
+        subscriberCount(redis, presenceChannel(redis)),
+      ]);
       workers = Math.max(1, connected);
       if ((state !== "unknown" && state !== "failed") || (await redis.hexists(key, `result:${head}`))) return connected;
       const job = await queue.getJob(idOf(head));

@@ -4,10 +4,10 @@ import { batchCount, loopOfWork } from "../../chunks/batches.js";
 import { startThread } from "../../chunks/thread.js";
 import { checkChoice } from "../../core/choices.js";
 import { counted, EinpathError } from "../../core/errors.js";
-import { briefly, connect, importPeers, QUEUE_NAME, serverAt, type Log } from "./connection.js";
+import { briefly, connect, importPeers, isDenial, PERMISSIONS, QUEUE_NAME, serverAt, type Log } from "./connection.js";
 import { encodePieces } from "./pieces.js";
 import { check, checkVersion, isIndex } from "./spec.js";
-import { download, keyOf, putResult, type JobData } from "./store.js";
+import { download, keyOf, presenceChannel, putResult, type JobData } from "./store.js";
 
 interface WorkerOptions {
   readonly url: string;
@@ -37,6 +37,11 @@ export async function startWorker(options: WorkerOptions): Promise<{ close(): Pr
   const { bullmq } = await importPeers();
   let isClosed = false;
   const redis = await connect(server, () => !isClosed);
+  // A connection that subscribes can do nothing else.
+  const presence = await connect(server, () => !isClosed).catch((error) => {
+    redis.disconnect();
+    throw error;
+  });
   // Only the main thread can switch off ONNX Runtime's telemetry.
   process.env.ORT_DISABLE_TELEMETRY ??= "1";
   let thread = startThread(import.meta.url);
@@ -111,6 +116,7 @@ export async function startWorker(options: WorkerOptions): Promise<{ close(): Pr
   async function close(): Promise<void> {
     isClosed = true;
     clearInterval(sweeper);
+    presence.disconnect();
     const closing = worker.close();
     await computing;
     await briefly(closing);
@@ -122,9 +128,12 @@ export async function startWorker(options: WorkerOptions): Promise<{ close(): Pr
   }
   try {
     await worker.waitUntilReady();
+    await presence.subscribe(presenceChannel(redis));
   } catch (error) {
     await close();
-    throw new EinpathError("runner", `Cannot use Redis at ${server.address}: ${server.explain(error)}`);
+    const reason = server.explain(error);
+    const remedy = isDenial(reason) ? ` ${PERMISSIONS}` : "";
+    throw new EinpathError("runner", `Cannot use Redis at ${server.address}: ${reason}${remedy}`);
   }
   log(`Connected to Redis at ${server.address}. Waiting for jobs.`);
   return { close };

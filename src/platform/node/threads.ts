@@ -23,7 +23,10 @@ export function startThread(source: string, data: unknown, onEnd: () => void): (
   return () => void worker.terminate();
 }
 
-/** V8's `set` moves shared memory a word at a time, or a byte if the ends are not aligned alike. `fill` is a memcpy. */
+/**
+ * V8's `set` moves shared memory a word at a time, or a byte if the ends are not aligned alike. `fill` is a memcpy,
+ * except in Deno, where it is a loop over the bytes.
+ */
 export function copyBytes(
   target: ArrayBufferLike,
   to: number,
@@ -32,7 +35,7 @@ export function copyBytes(
   bytes: number,
 ): void {
   const [written, read] = [new Uint8Array(target, to, bytes), new Uint8Array(source, from, bytes)];
-  if (bytes < 1536 && (to - from) % 8 === 0) written.set(read);
+  if ((bytes < 1536 && (to - from) % 8 === 0) || process.versions.deno) written.set(read);
   else Buffer.prototype.fill.call(written, read);
 }
 

@@ -1,16 +1,16 @@
 import bytes from "bytes";
 import { InvalidArgumentError, Option } from "commander";
 import { BACKEND_NAMES } from "../backends/registry.js";
+import { messageOf } from "../core/errors.js";
 import type { PlanOptions } from "../engine/options.js";
+import { parseCount, parseShapes } from "../parser/sizes.js";
 import { OBJECTIVES, OPTIMIZERS, type Objective } from "../paths/request.js";
 import type { PlanJson } from "../plan/stored.js";
 
-/** A whole number, also as 1e6, 2^28 or 2**28. */
 function wholeNumber(least: number): (text: string) => number {
   return (text) => {
-    const [, base, exponent = 1] = /^(\d+(?:\.\d+)?(?:e\d+)?)(?:(?:\^|\*\*)(\d+))?$/i.exec(text.trim()) ?? [];
-    const value = Number(base) ** Number(exponent);
-    if (base && Number.isInteger(value) && value >= least) return value;
+    const value = parseCount(text);
+    if (value !== undefined && value >= least) return value;
     throw new InvalidArgumentError(`Give a whole number, ${least} or more, such as 1000, 1e6 or 2^28.`);
   };
 }
@@ -29,12 +29,11 @@ export function byteCount(text: string): number {
 }
 
 export function shapeList(text: string): number[][] {
-  return text.split(",").map((entry) => {
-    if (/^\s*(scalar|\(\))?\s*$/.test(entry)) return [];
-    const sizes = entry.split(/[x×]/i);
-    if (sizes.every((size) => /^\d+$/.test(size.trim()))) return sizes.map(Number);
-    throw new InvalidArgumentError(`Join sizes with "x" and shapes with ",", as in 2x3,3x4. A scalar is "scalar".`);
-  });
+  try {
+    return parseShapes(text);
+  } catch (error) {
+    throw new InvalidArgumentError(messageOf(error));
+  }
 }
 
 export interface PlanFlags {

@@ -83,7 +83,7 @@ test.each([
   ["plan ij,ij- 2x2,2x2", 2, 'the shell took the ">"'],
   ["plan ij,jk", 2, "give its shapes"],
   ["plan ij,jk --shapes 2x3 3x4", 2, 'Did not expect "3x4"'],
-  ["plan ij --shapes (2,3)", 2, 'Join sizes with "x"'],
+  ["plan ij --shapes 2*3", 2, "Write shapes as 2x3,3x4"],
   ["plan ij --shapes 2x3 --optimize gredy", 2, 'Did you mean "greedy"?'],
   ["plan ij --shapes 2x3 --time-limit 5m", 2, "a number of seconds"],
   ["plan ij --shapes 2x3 --max-size 0", 2, "1 or more"],

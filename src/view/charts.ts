@@ -1,11 +1,13 @@
 import { scaleLinear } from "d3-scale";
 import type { Column, Frame } from "./frame.js";
 import { element, pathData, rect, text } from "./markup.js";
-import { heading, stacked, type Section } from "./section.js";
+import { heading, LINE, stacked, wrapped, type Section } from "./section.js";
+import { roomOf } from "./sheet.js";
 import { addLogs, peakOf, type Subject } from "./subject.js";
+import { LETTER } from "./theme.js";
 import { describeStep, formatCount, formatShare, shareOf, stepNumber } from "./wording.js";
 
-const TOP = 42;
+const TOP = 26;
 const BOTTOM = TOP + 84;
 const DECADE = Math.LN10 / Math.LN2;
 const WIDEST_BAR = 44;
@@ -15,17 +17,17 @@ const LINEAR_SPAN = 7;
 /** Cost and memory, over one axis of steps. */
 export function drawCharts(subject: Subject, frame: Frame): Section {
   const within = subject.sliced.size > 0 ? " in one slice" : "";
-  const { height, content } = stacked([
-    drawChart(frame, subject.costs, "Cost", `Multiply-adds of each step${within}`, frame.heatClass),
-    drawChart(frame, subject.live, "Memory", `Elements of step results alive${within}`, () => "memory"),
-  ]);
-  const axis = drawStepAxis(frame);
+  const [costHeading, ...rest] = [
+    ...drawChart(frame, subject.costs, "Cost", `Multiply-adds of each step${within}`, frame.heatClass),
+    ...drawChart(frame, subject.live, "Memory", `Elements of step results alive${within}`, () => "memory"),
+  ];
+  const { height, content } = stacked(rest);
   const targets = frame.columns.map((column) => {
     const box = { x: column.x, y: TOP - 16, width: column.width, height: height - TOP + 8 };
-    const title = element("title", {}, describeColumn(subject, column).join("\n"));
+    const title = frame.sheet.hasTooltips && element("title", {}, describeColumn(subject, column).join("\n"));
     return element("rect", { ...box, class: "column", "data-step": column.dearest }, title);
   });
-  return stacked([{ height, content: [content, targets] }, axis]);
+  return stacked([costHeading, { height, content: [content, targets] }, drawStepAxis(frame)]);
 }
 
 function describeColumn(subject: Subject, { first, last, dearest }: Column): string[] {
@@ -54,12 +56,12 @@ function scaleFor(values: readonly number[]): { y(log2: number): number; ticks: 
 }
 
 function drawChart(
-  { left, right, columns, pitch }: Frame,
+  { sheet, left, right, columns, pitch }: Frame,
   values: readonly number[],
   title: string,
   note: string,
   classOf: (log2: number) => string,
-): Section {
+): [heading: Section, plot: Section] {
   const bars = columns.map(({ first, last }) => values[peakOf(values, first, last)]);
   const { y, ticks, isLog } = scaleFor(bars);
   const middles = columns.map(({ x, width }) => x + width / 2);
@@ -68,10 +70,9 @@ function drawChart(
   const formatTick = (tick: number): string =>
     isLog && tick > 0 && ticks.at(-1)! > 23 ? `1e${Math.round(tick / DECADE)}` : formatCount(tick);
   const line = (level: number): string => pathData`M${left} ${Math.round(level) + 0.5}H${right}`;
-  return {
+  const plot = {
     height: BOTTOM + 20,
     content: [
-      heading(title, isLog ? `${note}, on a log scale.` : `${note}.`),
       element("path", { class: "rule", d: [BOTTOM, ...ticks.map(y)].map(line).join("") }),
       ticks.map((tick) => text(left - 8, y(tick) + 4, "muted small end", formatTick(tick))),
       bars.map((value, index) => {
@@ -86,9 +87,10 @@ function drawChart(
       }),
     ],
   };
+  return [heading(sheet, title, isLog ? `${note}, on a log scale.` : `${note}.`), plot];
 }
 
-function drawStepAxis({ left, right, isEven, pitch, xs }: Frame): Section {
+function drawStepAxis({ sheet, left, isEven, pitch, xs }: Frame): Section {
   const labelWidth = 10 + 7 * stepNumber(xs.length - 1).length;
   const fitsAll = isEven && pitch >= labelWidth;
   // The roundest numbers come first, and each later one is kept only where there is room.
@@ -103,12 +105,13 @@ function drawStepAxis({ left, right, isEven, pitch, xs }: Frame): Section {
   for (const step of steps) if (placed.every((other) => Math.abs(xs[other] - xs[step]) >= gap)) placed.push(step);
 
   const note = "Costly steps are given more room. Where steps share a bar, it shows the highest.";
+  const lines = isEven ? [] : wrapped(note, roomOf(sheet) / LETTER);
   return {
-    height: isEven ? 26 : 48,
+    height: isEven ? 26 : 32 + LINE * lines.length,
     content: [
       text(left - 20, 0, "muted small end", "step"),
       placed.map((step) => text(xs[step], 0, "muted small middle", stepNumber(step))),
-      !isEven && text((left + right) / 2, 22, "muted small middle", note),
+      lines.map((line, index) => text(sheet.width / 2, 22 + LINE * index, "muted small middle", line)),
     ],
   };
 }

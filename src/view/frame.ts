@@ -1,12 +1,8 @@
 import { scaleLinear, scaleQuantize } from "d3-scale";
+import type { Sheet } from "./sheet.js";
 import { peakOf, type Subject } from "./subject.js";
 import { CELL, HEAT_LEVELS } from "./theme.js";
 import { caption, widthOf } from "./wording.js";
-
-export const WIDTH = 960;
-export const MARGIN = 32;
-export const RIGHT = WIDTH - MARGIN;
-export const CAPTION_CELLS = 32;
 
 /** Up to this many operands are named in the tree. */
 const MOST_NAMED = 32;
@@ -30,6 +26,7 @@ export interface Column {
 
 /** The scales that the tree and the charts share. */
 export interface Frame {
+  readonly sheet: Sheet;
   readonly namesOperands: boolean;
   /** Whether every step has a column, and all of one width. */
   readonly isEven: boolean;
@@ -47,7 +44,7 @@ export interface Frame {
   heatClass(cost: number): string;
 }
 
-export function frameOf(subject: Subject): Frame {
+export function frameOf(subject: Subject, sheet: Sheet): Frame {
   const { network, costs } = subject;
   const most = Math.max(0, costs[peakOf(costs)]);
   const least = costs.reduce((low, cost) => Math.min(low, Math.max(0, cost)), most);
@@ -59,9 +56,10 @@ export function frameOf(subject: Subject): Frame {
   );
 
   const namesOperands = network.inputs.length <= MOST_NAMED && costs.length <= 2 * MOST_NAMED;
-  const gutter = (term: readonly number[]): number => 58 + CELL * widthOf(caption(subject, term, CAPTION_CELLS).flat());
-  const left = MARGIN + Math.max(64, ...(namesOperands ? network.inputs.map(gutter) : []));
-  const right = RIGHT - (namesOperands ? 116 : 16);
+  const gutter = (term: readonly number[]): number =>
+    58 + CELL * widthOf(caption(subject, term, sheet.operandCells).flat());
+  const left = sheet.margin + Math.max(64, ...(namesOperands ? network.inputs.map(gutter) : []));
+  const right = sheet.width - sheet.margin - (namesOperands ? 14 + CELL * sheet.resultCells : 16);
 
   const isEven = costs.length <= MOST_COLUMNS;
   const runs = isEven ? costs.map((_, step) => ({ first: step, last: step, dearest: step })) : runsOf(costs);
@@ -76,7 +74,7 @@ export function frameOf(subject: Subject): Frame {
     Array.from({ length: last - first + 1 }, (_, at) => x + (width * (at + 0.5)) / (last - first + 1)),
   );
   const pitch = (right - left) / columns.length;
-  return { namesOperands, isEven, left, right, columns, pitch, xs, heatDomain, heat, heatClass };
+  return { sheet, namesOperands, isEven, left, right, columns, pitch, xs, heatDomain, heat, heatClass };
 }
 
 function runsOf(costs: readonly number[]): Omit<Column, "x" | "width">[] {

@@ -19,6 +19,7 @@ import type { Plan } from "../plan/plan.js";
 import type { PlanJson } from "../plan/stored.js";
 import { drawPage } from "./page.js";
 import { drawPicture } from "./picture.js";
+import { SHEETS } from "./sheet.js";
 import { readPlan } from "./subject.js";
 
 /**
@@ -29,7 +30,7 @@ import { readPlan } from "./subject.js";
  * writeFileSync("plan.svg", planToSvg(contractPath("ij,jk,kl->il", [[2, 50], [50, 50], [50, 900]])));
  */
 export function planToSvg(plan: Plan | PlanJson | string): string {
-  return drawPicture(readPlan(plan)).xml;
+  return drawPicture(readPlan(plan), SHEETS[0]).xml;
 }
 
 /** A page that works offline: the picture, details of each step on hover, and a table of the dearest steps. */

@@ -32,6 +32,8 @@ export const SANS = `system-ui,-apple-system,'Segoe UI',Roboto,'Liberation Sans'
 export const MONO = `ui-monospace,Menlo,Consolas,'Liberation Mono',monospace`;
 /** The width of a cell of 12px monospaced text. */
 export const CELL = 7.3;
+/** The mean width of a letter of 12px prose, in the widest of those fonts. */
+export const LETTER = 6.3;
 
 /** Written out twice, since many SVG tools do not know CSS variables. */
 export function inBothThemes(rules: (theme: Theme) => string): string {

@@ -1,19 +1,21 @@
 import { scaleLinear } from "d3-scale";
 
-import { CAPTION_CELLS, MARGIN, RIGHT, type Frame } from "./frame.js";
+import type { Frame } from "./frame.js";
 import { layOut, MOST_DRAWN, type Branch } from "./layout.js";
 import { element, pathData, rect, text, type Content, type Markup } from "./markup.js";
-import { heading, type Section } from "./section.js";
+import { heading, stacked, type Section } from "./section.js";
 import { peakOf, type Subject } from "./subject.js";
 import { CELL, HEAT_LEVELS } from "./theme.js";
 import { briefTerm, caption, clipped, describeStep, formatCount, grouped, marked, shapeRuns } from "./wording.js";
 
-const TOP = 62;
+/** Above the tree, and between the rows of its legend. */
+const TOP = 18;
+const LEGEND_ROW = 20;
 
 /** The tree flows from left to right, with each step above its bars in the charts. */
 export function drawTree(subject: Subject, frame: Frame): Section {
   const { network, tree, costs, sizes, labels, sliced } = subject;
-  const { namesOperands, isEven, xs, pitch } = frame;
+  const { sheet, namesOperands, isEven, xs, pitch } = frame;
   const count = network.inputs.length;
   const { branches, height } = layOut(subject, frame);
   const root = branches.at(-1)!;
@@ -68,7 +70,7 @@ export function drawTree(subject: Subject, frame: Frame): Section {
       const isSqueezed = isCrowded && Math.abs(xs[step] - (xs[step + 1] ?? xs[step - 1])) < 2;
       const r = Math.min(radius(frame.heat(costs[step])), isSqueezed ? 3.5 : widest);
       const classes = frame.heatClass(costs[step]) + (r > 2 && !isSqueezed ? " edged" : "");
-      const title = element("title", {}, describeStep(subject, step).join("\n"));
+      const title = sheet.hasTooltips && element("title", {}, describeStep(subject, step).join("\n"));
       return element("circle", { cx: xs[step], cy: y, r, class: classes, "data-step": step }, title);
     });
 
@@ -77,21 +79,16 @@ export function drawTree(subject: Subject, frame: Frame): Section {
     : tree.length > MOST_DRAWN
       ? `Each dot is a step. There is room for ${grouped(steps.length)}: the costliest of each bar, and those that join them.`
       : "From left to right. Each dot is a step, and each line a tensor waiting to be used.";
-  return {
-    height: TOP + height + 26,
-    content: [
-      heading("Order of steps", note),
-      drawLegend(subject, frame),
-      element(
-        "g",
-        { transform: `translate(0 ${TOP})` },
-        element("path", { class: "link", d: stubs.join("") }),
-        links,
-        namesOperands && drawNames(subject, frame, branches),
-        dots,
-      ),
-    ],
-  };
+  const content = element(
+    "g",
+    { transform: `translate(0 ${TOP})` },
+    element("path", { class: "link", d: stubs.join("") }),
+    links,
+    namesOperands && drawNames(subject, frame, branches),
+    dots,
+  );
+  const drawing = { height: TOP + height + 26, content };
+  return stacked([heading(sheet, "Order of steps", note), drawLegend(subject, frame), drawing]);
 }
 
 /** Level until it nears its step, and then an S-bend. */
@@ -102,7 +99,7 @@ function linkData(x0: number, y0: number, x1: number, y1: number): string {
 }
 
 /** The labels and shape of each operand and of the result, and of each intermediate that has room. */
-function drawNames(subject: Subject, { left, right, xs, pitch }: Frame, branches: readonly Branch[]): Content {
+function drawNames(subject: Subject, { sheet, left, right, xs, pitch }: Frame, branches: readonly Branch[]): Content {
   const { network, labels } = subject;
   const count = network.inputs.length;
   const drawCaption = (node: number, x: number, y: number, cells: number, classes: string): Markup => {
@@ -112,8 +109,8 @@ function drawNames(subject: Subject, { left, right, xs, pitch }: Frame, branches
   const drawInput = ({ node, y }: Branch, parent: Branch): Content => {
     if (node < count) {
       return [
-        text(MARGIN, y + 4, "muted small", `#${node}`),
-        drawCaption(node, left - 18, y + 4, CAPTION_CELLS, "end"),
+        text(sheet.margin, y + 4, "muted small", `#${node}`),
+        drawCaption(node, left - 18, y + 4, sheet.operandCells, "end"),
       ];
     }
     // On the side that its link does not bend to.
@@ -121,7 +118,7 @@ function drawNames(subject: Subject, { left, right, xs, pitch }: Frame, branches
     return pitch >= 84 && drawCaption(node, xs[node - count] + 15, baseline, (pitch - 20) / CELL, "halo");
   };
   const { y } = branches.at(-1)!;
-  const cells = (RIGHT - right - 14) / CELL;
+  const cells = sheet.resultCells;
   return [
     branches.map((parent) => parent.children.map((child) => drawInput(child, parent))),
     text(right + 14, y - 12, "muted small", "result"),
@@ -130,25 +127,34 @@ function drawNames(subject: Subject, { left, right, xs, pitch }: Frame, branches
   ];
 }
 
-function drawLegend({ sliced, costs }: Subject, { heatDomain }: Frame): Content {
-  const y = 34;
-  const line = (x: number, width: number, classes: string): Markup =>
-    element("path", { class: classes, "stroke-width": width, d: pathData`M${x} ${y}h16` });
+/** The keys stand side by side, and go on to another row where the sheet ends. */
+function drawLegend({ sliced, costs }: Subject, { sheet, heatDomain }: Frame): Section {
+  let [x, y] = [sheet.margin, 18];
+  const key = (width: number, draw: () => Content): Content => {
+    if (x > sheet.margin && x + width > sheet.width - sheet.margin) [x, y] = [sheet.margin, y + LEGEND_ROW];
+    const content = draw();
+    x += width + 24;
+    return content;
+  };
+  const line = (at: number, width: number, classes: string): Markup =>
+    element("path", { class: classes, "stroke-width": width, d: pathData`M${x + at} ${y}h16` });
   const [cheapest, dearest] = heatDomain;
-  const swatches = 150;
   const low = `${cheapest > 0 && costs.some((cost) => cost < cheapest - 1e-9) ? "≤ " : ""}${formatCount(cheapest)}`;
-  const start = MARGIN + 100 + 6.8 * low.length;
-  const links = start + swatches + 100;
-  return [
-    text(MARGIN, y + 4, "muted", "Multiply-adds"),
-    text(start - 6, y + 4, "small end", low),
-    Array.from({ length: HEAT_LEVELS }, (_, level) =>
-      rect(start + (level * swatches) / HEAT_LEVELS, y - 4, swatches / HEAT_LEVELS - 1, 8, `heat${level}`),
-    ),
-    text(start + swatches + 5, y + 4, "small", formatCount(dearest)),
-    line(links, 1.5, "link"),
-    line(links + 24, 6, "link"),
-    text(links + 52, y + 4, "muted", "Small, large tensor"),
-    sliced.size > 0 && [line(links + 196, 4, "link cut"), text(links + 222, y + 4, "muted", "Has a sliced label")],
+  const high = formatCount(dearest);
+  const start = 96 + 6.8 * low.length;
+  const swatch = Math.min(21, Math.floor(sheet.width / 30));
+  const end = start + swatch * HEAT_LEVELS;
+  const content = [
+    key(end + 5 + 6.8 * high.length, () => [
+      text(x, y + 4, "muted", "Multiply-adds"),
+      text(x + start - 6, y + 4, "small end", low),
+      Array.from({ length: HEAT_LEVELS }, (_, level) =>
+        rect(x + start + level * swatch, y - 4, swatch - 1, 8, `heat${level}`),
+      ),
+      text(x + end + 5, y + 4, "small", high),
+    ]),
+    key(172, () => [line(0, 1.5, "link"), line(24, 6, "link"), text(x + 52, y + 4, "muted", "Small, large tensor")]),
+    sliced.size > 0 && key(136, () => [line(2, 4, "link cut"), text(x + 28, y + 4, "muted", "Has a sliced label")]),
   ];
+  return { height: y + 10, content };
 }

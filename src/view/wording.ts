@@ -1,4 +1,3 @@
-import { formatLog2 } from "../core/format.js";
 import type { Label } from "../core/network.js";
 import { element, type Content } from "./markup.js";
 import type { Subject } from "./subject.js";
@@ -6,9 +5,10 @@ import type { Subject } from "./subject.js";
 /** "90,000" or "1.25e18", from a log2. */
 export function formatCount(log2: number): string {
   if (2 ** log2 < 9_999_999.5) return grouped(Math.round(2 ** log2));
-  const [mantissa, exponent] = formatLog2(log2).split("e+");
-  const short = Number(Number(mantissa).toPrecision(3));
-  return short === 10 ? `1e${Number(exponent) + 1}` : `${short}e${exponent}`;
+  const log10 = log2 * Math.log10(2);
+  // Rounding may carry into the exponent: 9.998e7 is 1e8.
+  const [mantissa, carry] = (10 ** (log10 % 1)).toExponential(2).split("e+");
+  return `${Number(mantissa)}e${Math.floor(log10) + Number(carry)}`;
 }
 
 /** Steps are numbered from 1, as in the plan's table. */

@@ -20,6 +20,16 @@ if (!program && process.env.EINPATH_REQUIRE_ALL === "1") {
 /** For `describe.skipIf(!hasChromium)`. */
 export const hasChromium = Boolean(program);
 
+export const PHONE = { viewport: { width: 390, height: 844 }, hasTouch: true };
+export const LAPTOP = { viewport: { width: 1366, height: 768 } };
+
+/** Whether all of an element is within the window, even if it lies in a frame. */
+export async function isInView(locator) {
+  const { x, y, width, height } = await locator.boundingBox();
+  const window = locator.page().viewportSize();
+  return x >= 0 && y >= 0 && x + width <= window.width && y + height <= window.height;
+}
+
 export const ISOLATED = { "Cross-Origin-Opener-Policy": "same-origin", "Cross-Origin-Embedder-Policy": "require-corp" };
 
 /** Gives the suite a browser, and returns a function that opens a page for the length of one test. */

@@ -5,7 +5,7 @@ import { describe, expect, test } from "vitest";
 import { contractPath } from "../../src/index.js";
 import { planToHtml, planToSvg } from "../../src/view/index.js";
 import { AWKWARD_LABELS, chainOf } from "../view/plans.js";
-import { hasChromium, useBrowser, useFolder } from "./harness.js";
+import { hasChromium, isInView, PHONE, useBrowser, useFolder } from "./harness.js";
 
 const three = contractPath("ij,jk,kl->il", [
   [2, 50],
@@ -67,23 +67,47 @@ describe.skipIf(!hasChromium)("a saved picture", () => {
     expect({ complaints, requests }).toEqual({ complaints: [], requests: [url] });
   });
 
-  test.each([
+  const plans = [
     ["three operands", three],
     ["awkward labels", awkward],
     ["a long chain", chainOf([...Array(500).keys()])],
-  ])("of %s has no text over other text or past an edge", async (_, plan) => {
-    const { page } = await open(saved("fit.svg", planToSvg(plan)));
-    const faults = await page.evaluate(() => {
-      const frame = document.querySelector(".page").getBoundingClientRect();
-      const boxes = [...document.querySelectorAll("text")].map((node) => [
-        node.textContent,
-        node.getBoundingClientRect(),
-      ]);
-      const meet = (a, b) => a.left < b.right && b.left < a.right && a.top + 2 < b.bottom && b.top + 2 < a.bottom;
-      const isOutside = (box) => box.left < frame.left || box.right > frame.right || box.bottom > frame.bottom;
-      const isCovered = (box) => boxes.some(([, other]) => other !== box && meet(box, other));
-      return boxes.filter(([, box]) => isOutside(box) || isCovered(box)).map(([text]) => text);
-    });
-    expect(faults).toEqual([]);
+    ["large counts", contractPath("abc,cde,efa->bdf", Array(3).fill([99, 99, 99]), { maxIntermediateSize: 9e3 })],
+  ];
+
+  test.each(plans)("of %s is readable at any width: no text is small, covered or past an edge", async (_, plan) => {
+    const { page } = await open(saved("fit.html", planToHtml(plan)));
+    // Each side of each change of layout.
+    for (const width of [360, 390, 602, 603, 701, 903, 904, 1366]) {
+      await page.setViewportSize({ width, height: 800 });
+      expect(await page.locator("svg:visible").count()).toBe(1);
+      const faults = await page.locator("svg:visible").evaluate((picture) => {
+        const frame = picture.getBoundingClientRect();
+        const scale = frame.width / picture.viewBox.baseVal.width;
+        const texts = [...picture.querySelectorAll("text")].map((node) => [node, node.getBoundingClientRect()]);
+        const slack = 2 * scale;
+        const meet = (a, b) =>
+          a.left < b.right && b.left < a.right && a.top + slack < b.bottom && b.top + slack < a.bottom;
+        const isOutside = (box) => box.left < frame.left || box.right > frame.right || box.bottom > frame.bottom;
+        const isCovered = (box) => texts.some(([, other]) => other !== box && meet(box, other));
+        const isSmall = (node) => scale * parseFloat(getComputedStyle(node).fontSize) < 10;
+        const unreadable = texts.filter(([node, box]) => isOutside(box) || isCovered(box) || isSmall(node));
+        return unreadable.map(([node]) => node.textContent);
+      });
+      const pageWidth = await page.evaluate(() => document.documentElement.scrollWidth);
+      expect({ faults, pageWidth }).toEqual({ faults: [], pageWidth: width });
+      expect((await page.locator("td:nth-child(2)").first().boundingBox()).width).toBeGreaterThan(180);
+    }
+  });
+
+  test.each(plans)("of %s opens each card within a phone's screen", async (_, plan) => {
+    const { page, complaints } = await open(saved("phone.html", planToHtml(plan)), PHONE);
+    const columns = await page.locator("svg:visible rect.column").all();
+    for (const column of [columns[0], columns[columns.length >> 1], columns.at(-1)]) {
+      await column.tap({ force: true });
+      expect(await page.innerText("#card b")).toMatch(/^Step \d/);
+      expect(await isInView(page.locator("#card"))).toBe(true);
+      expect(await page.$eval("#card", (card) => card.scrollWidth - card.clientWidth)).toBe(0);
+    }
+    expect(complaints).toEqual([]);
   });
 });

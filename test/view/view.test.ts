@@ -52,6 +52,17 @@ test("a picture has the plan's totals, and a dot for each step that is sized and
   expect(planToHtml(three)).toContain(svg);
 });
 
+test.each([
+  [9_999_999, "9,999,999"],
+  [10_000_000, "1e7"],
+  [99_980_000, "1e8"],
+  [1_615_040_000, "1.62e9"],
+  [1_614_960_000, "1.61e9"],
+  [1e15, "1e15"],
+])("a count of %d is shown as %s", (count, shown) => {
+  expect(figuresOf(planToSvg(contractPath("i->", [[count]])))[0]).toBe(shown);
+});
+
 test("a plan, its JSON and the text of that draw the same", () => {
   expect(planToSvg(three.toJSON())).toBe(planToSvg(three));
   expect(planToHtml(`\ufeff${JSON.stringify(three)}`)).toBe(planToHtml(three));

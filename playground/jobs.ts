@@ -28,7 +28,7 @@ export interface Found {
 export type Reply =
   | Found
   | { readonly kind: "gave up"; readonly optimizer: string; readonly message: string }
-  | { readonly kind: "result"; readonly text: string }
+  | { readonly kind: "result"; readonly text: string; readonly backend: string; readonly milliseconds: number }
   | { readonly kind: "error"; readonly field: "equation" | "shapes" | "limit" | "run"; readonly message: string };
 
 /** Each job has a worker to itself, so the page stays responsive and can end it at any moment. Returns that ending. */

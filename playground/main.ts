@@ -1,72 +1,55 @@
+import { formatCount } from "../src/view/wording.js";
+import { byId, download, make, replaceFrame, valuesOf } from "./dom.js";
 import { EXAMPLES, type Fields } from "./examples.js";
 import { OPTIMIZERS, startJob, type Found, type Reply, type RunSettings } from "./jobs.js";
+import { inControls, showError } from "./messages.js";
 
 const TYPING_PAUSE_MS = 200;
+const TEXT_FIELDS = ["equation", "shapes", "limit"] as const;
 
-const byId = <Element extends HTMLElement>(id: string): Element => document.getElementById(id) as Element;
 const problem = byId<HTMLFormElement>("problem");
 const runner = byId<HTMLFormElement>("runner");
-const valuesOf = <Values>(form: HTMLFormElement): Values => Object.fromEntries(new FormData(form)) as Values;
 
 const found = new Map<string, Found>();
+/** Milliseconds for the chosen plan, on each backend that has run it. */
+const times = new Map<string, number>();
 let chosen = OPTIMIZERS[0];
 let stopPlanning = (): void => {};
 let stopRunning: (() => void) | undefined;
 
-function make<Tag extends keyof HTMLElementTagNameMap>(
-  tag: Tag,
-  properties: Partial<HTMLElementTagNameMap[Tag]>,
-  ...children: (Node | string)[]
-): HTMLElementTagNameMap[Tag] {
-  const element = Object.assign(document.createElement(tag), properties);
-  element.append(...children);
-  return element;
-}
-
-function formatCount(log2: number): string {
-  if (log2 < 23) return Math.round(2 ** log2).toLocaleString("en-US");
-  const log10 = log2 * Math.log10(2) + 1e-9;
-  return `${(10 ** (log10 % 1)).toFixed(2)}e${Math.floor(log10)}`;
-}
-
 const rows = new Map(
   OPTIMIZERS.map((name) => {
-    const radio = make("input", { type: "radio", name: "optimizer", checked: name === chosen });
-    const row = make("tr", {}, make("td", {}, make("label", {}, radio, name)));
-    row.onclick = () => {
-      [chosen, radio.checked] = [name, true];
-      endRun();
-      showChosen();
+    const radio = make("input", { type: "radio", name: "optimizer" });
+    const onclick = (): void => {
+      if (name === chosen) return;
+      choose(name);
+      history.replaceState(null, "", addressOf());
     };
-    return [name, row];
+    return [name, make("tr", { onclick }, make("td", {}, make("label", {}, radio, name)))];
   }),
 );
 
+/** The first cell stays where it is, since it may hold the keyboard's focus. */
 function fillRow(optimizer: string, cells: readonly string[], title: string = ""): void {
   const row = Object.assign(rows.get(optimizer)!, { title, className: "" });
-  row.replaceChildren(row.cells[0], ...cells.map((cell) => make("td", { colSpan: 3 / cells.length }, cell)));
+  while (row.cells.length > 1) row.deleteCell(1);
+  row.append(...cells.map((cell) => make("td", { colSpan: 3 / cells.length }, cell)));
+}
+
+function choose(optimizer: string): void {
+  chosen = optimizer;
+  rows.get(chosen)!.querySelector("input")!.checked = true;
+  times.clear();
+  endRun();
+  showChosen();
 }
 
 /** The last picture stays, dimmed, until there is a new one. */
 function showChosen(): void {
   const html = found.get(chosen)?.html;
   document.body.classList.toggle("stale", !html);
-  byId<HTMLButtonElement>("run").disabled = !html;
-  if (html) byId<HTMLIFrameElement>("picture").srcdoc = html;
-}
-
-/** A message points into the equation with a line of carets. Here the characters above them are marked instead. */
-function showError(field: string, message: string): void {
-  const lines = message.split("\n");
-  const isCarets = (line: string = ""): boolean => /^[ ^]+$/.test(line);
-  const parts = lines.flatMap((line, row) => {
-    if (!line || isCarets(line)) return [];
-    if (!isCarets(lines[row + 1])) return make("div", {}, line);
-    const characters = [...line].map((text, at) => (lines[row + 1][at] === "^" ? make("mark", {}, text) : text));
-    return make("code", {}, ...characters);
-  });
-  byId(`${field}-error`).replaceChildren(...parts);
-  if (field !== "run") byId(field).ariaInvalid = String(message !== "");
+  for (const button of runner.querySelectorAll("button")) button.disabled = !html;
+  if (html) replaceFrame("picture", html);
 }
 
 function receive(reply: Reply): void {
@@ -78,50 +61,88 @@ function receive(reply: Reply): void {
     for (const [name, plan] of found) rows.get(name)!.classList.toggle("best", plan.log2Cost <= least + 1e-9);
     if (optimizer === chosen) showChosen();
   } else if (reply.kind === "gave up") {
-    fillRow(reply.optimizer, ["gave up"], reply.message);
+    fillRow(reply.optimizer, ["gave up"], inControls(reply.message));
   } else if (reply.kind === "result") {
+    times.set(reply.backend, reply.milliseconds);
     endRun(reply.text);
+  } else if (reply.field === "run") {
+    endRun("", reply.message);
   } else {
-    endRun();
+    for (const name of OPTIMIZERS) if (!found.has(name)) fillRow(name, ["no plan"]);
     showError(reply.field, reply.message);
   }
 }
 
-function endRun(text: string = ""): void {
+function showOutcome(text: string, error: string = ""): void {
+  const each = [...times].map(([backend, time]) => `${backend} ${Number(time.toPrecision(3))} ms`);
+  byId("result").textContent = text;
+  byId("times").textContent = each.length > 0 ? `Best time for a call: ${each.join(", ")}` : "";
+  showError("run", error);
+  if (text || error) byId("outcome").scrollIntoView({ block: "nearest" });
+}
+
+function endRun(text: string = "", error?: string): void {
   stopRunning?.();
   stopRunning = undefined;
   byId("run").textContent = "Run";
-  byId("result").textContent = text;
-  showError("run", "");
+  showOutcome(text, error);
 }
 
-function replan(): void {
+function replan(optimizer: string): void {
   stopPlanning();
-  endRun();
   found.clear();
-  showChosen();
+  choose(optimizer);
   for (const name of OPTIMIZERS) fillRow(name, ["…"]);
-  for (const field of ["equation", "shapes", "limit"]) showError(field, "");
+  for (const field of TEXT_FIELDS) showError(field, "");
   const timer = setTimeout(() => {
-    const fields = valuesOf<Fields>(problem);
-    history.replaceState(null, "", `#${new URLSearchParams({ ...fields })}`);
-    stopPlanning = startJob({ fields }, receive);
+    history.replaceState(null, "", addressOf());
+    stopPlanning = startJob({ fields: valuesOf<Fields>(problem) }, receive);
   }, TYPING_PAUSE_MS);
   stopPlanning = () => clearTimeout(timer);
 }
 
-function load(fields: Partial<Fields>): void {
-  for (const name of ["equation", "shapes", "limit"] as const) byId<HTMLInputElement>(name).value = fields[name] ?? "";
-  problem.words.checked = Boolean(fields.words);
-  replan();
+function addressOf(): string {
+  return `#${new URLSearchParams({ ...valuesOf<Fields>(problem), optimizer: chosen })}`;
 }
 
-problem.oninput = replan;
+function load(fields: Partial<Fields>, optimizer: string): void {
+  for (const name of TEXT_FIELDS) byId<HTMLInputElement>(name).value = fields[name] ?? "";
+  problem.words.checked = Boolean(fields.words);
+  replan(optimizer);
+}
+
+function loadAddress(): void {
+  const linked = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+  const optimizer = OPTIMIZERS.includes(linked.optimizer) ? linked.optimizer : OPTIMIZERS[0];
+  load("equation" in linked ? linked : Object.values(EXAMPLES)[0], optimizer);
+}
+
+/** An example gets its own entry in the tab's history, so that Back restores what was typed. */
+function loadExample(fields: Fields): void {
+  history.replaceState(null, "", addressOf());
+  load(fields, chosen);
+  if (addressOf() !== location.hash) history.pushState(null, "", addressOf());
+}
+
+const planText = (): string => `${JSON.stringify(found.get(chosen)!.plan)}\n`;
+
+byId("copy").onclick = async () => {
+  try {
+    await navigator.clipboard.writeText(planText());
+    showOutcome("Copied the plan as JSON.");
+  } catch {
+    showOutcome("", "The browser does not let this page copy. Use “Download plan”.");
+  }
+};
+byId("save-plan").onclick = () => download("plan.json", "application/json", planText());
+byId("save-page").onclick = () => download("plan.html", "text/html", found.get(chosen)!.html);
+
+problem.oninput = () => replan(chosen);
 problem.onsubmit = (event) => event.preventDefault();
 runner.onsubmit = (event) => {
   event.preventDefault();
   if (stopRunning) return endRun("Stopped.");
-  endRun("Running…");
+  showOutcome("Running…");
   byId("run").textContent = "Stop";
   const run = { ...valuesOf<RunSettings>(runner), plan: found.get(chosen)!.plan };
   stopRunning = startJob({ fields: valuesOf<Fields>(problem), run }, receive);
@@ -129,7 +150,7 @@ runner.onsubmit = (event) => {
 
 byId("optimizers").append(...rows.values());
 for (const [name, fields] of Object.entries(EXAMPLES)) {
-  byId("examples").append(make("button", { type: "button", onclick: () => load(fields) }, name));
+  byId("examples").append(make("button", { type: "button", onclick: () => loadExample(fields) }, name));
 }
-const linked = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-load("equation" in linked ? linked : Object.values(EXAMPLES)[0]);
+onhashchange = loadAddress;
+loadAddress();

@@ -1,7 +1,10 @@
-import { contract, contractPath, EinpathError, type PlanOptions } from "einpath";
+import { contract, contractPath, EinpathError, type ErrorCode, type PlanOptions } from "einpath";
 import { planToHtml } from "einpath/view";
+import { formatBytes } from "../src/core/format.js";
+import { parseCount, parseShapes } from "../src/parser/sizes.js";
 import type { Fields } from "./examples.js";
 import { OPTIMIZERS, type Job, type Reply, type RunSettings } from "./jobs.js";
+import { bestTime } from "./timing.js";
 
 /** A time limit is a budget that some optimisers spend in full. */
 const SEARCH_MS = 500;
@@ -11,39 +14,31 @@ const SHOWN_VALUES = 12;
 
 const FILLS = { random: () => 2 * Math.random() - 1, ones: () => 1, counting: (_: number, at: number) => at };
 
+/** The field that a refusal stands under, if not the equation. */
+const FIELDS: Partial<Record<ErrorCode, "shapes" | "limit">> = { shape: "shapes", operand: "shapes", option: "limit" };
+
 const reply = (message: Reply): void => postMessage(message);
 
-onmessage = ({ data: { fields, run } }: MessageEvent<Job>) => {
+onmessage = async ({ data: { fields, run } }: MessageEvent<Job>) => {
   try {
-    if (run) runPlan(fields, run);
+    if (run) await runPlan(fields, run);
     else compare(fields);
   } catch (error) {
     const { code, message } = error as EinpathError;
-    const field = run
-      ? "run"
-      : code === "shape" || code === "operand"
-        ? "shapes"
-        : code === "option"
-          ? "limit"
-          : "equation";
-    reply({ kind: "error", field, message });
+    reply({ kind: "error", field: run ? "run" : (FIELDS[code] ?? "equation"), message });
   }
 };
 
-/** "2x3, 3x4", with "()" for a scalar. */
 function readShapes(text: string): number[][] {
-  return text.split(",").map((entry, operand) => {
-    const shape = entry.trim();
-    if (shape === "()") return [];
-    if (/^\d+(\s*[x×]\s*\d+)*$/i.test(shape)) return shape.split(/[x×]/i).map(Number);
-    const fault = shape ? `cannot have the shape "${shape}"` : "has no shape";
-    throw new EinpathError("shape", `Operand ${operand} ${fault}. Write sizes as 2x3, or () for a scalar.`);
-  });
+  if (text.trim() === "") throw new EinpathError("shape", "Give a shape for each operand, or () for a scalar.");
+  return parseShapes(text);
 }
 
-function readOptions({ words, limit }: Fields): PlanOptions {
-  const maxIntermediateSize = limit?.trim() ? Number(limit.replace(/[,_\s]/g, "")) : undefined;
-  if (Number.isNaN(maxIntermediateSize)) throw new EinpathError("option", `"${limit}" is not a number, such as 1e6.`);
+function readOptions({ words, limit = "" }: Fields): PlanOptions {
+  const maxIntermediateSize = parseCount(limit);
+  if (limit.trim() !== "" && !maxIntermediateSize) {
+    throw new EinpathError("option", `"${limit}" is not a number of elements, 1 or more, such as 1000, 1e6 or 2^28.`);
+  }
   return { labels: words ? "words" : "letters", maxIntermediateSize };
 }
 
@@ -73,24 +68,27 @@ function compare(fields: Fields): void {
   }
 }
 
-function runPlan(fields: Fields, { plan, fill, backend }: RunSettings): void {
+async function runPlan(fields: Fields, { plan, fill, backend }: RunSettings): Promise<void> {
   const shapes = readShapes(fields.shapes);
   const options = { ...readOptions(fields), optimize: plan, backend };
+  const outputShape = plan.output.map((label) => plan.sizes[label]);
   const count = (shape: readonly number[]): number => shape.reduce((product, size) => product * size, 1);
   const { peakSize } = contractPath(fields.equation, shapes, options);
-  const held = [...shapes, plan.output.map((label) => plan.sizes[label])].reduce((sum, shape) => sum + count(shape), 0);
-  if (held + peakSize > MOST_ELEMENTS) {
+  const held = [...shapes, outputShape].reduce((sum, shape) => sum + count(shape), 0);
+  // Without slices the last step makes the result itself, so the peak has room for it already.
+  const needed = held + peakSize - (plan.sliced.length === 0 ? count(outputShape) : 0);
+  if (!(needed <= MOST_ELEMENTS)) {
     const remedy = held < MOST_ELEMENTS ? "Set a size limit, or choose another optimiser." : "Try smaller shapes.";
-    throw new Error(
-      `This needs more than the ${(4 * MOST_ELEMENTS) / 2 ** 20} MiB that the playground allows. ${remedy}`,
-    );
+    const [need, most] = [needed || Infinity, MOST_ELEMENTS].map((elements) => formatBytes(4 * elements));
+    throw new Error(`This needs ${need}, and the playground allows ${most}. ${remedy}`);
   }
   const operands = shapes.map((shape) => ({ data: new Float32Array(count(shape)).map(FILLS[fill]), shape }));
-  const start = performance.now();
-  const { data, shape } = contract(fields.equation, ...operands, options);
-  const milliseconds = performance.now() - start;
-  const values = Array.from(data.slice(0, SHOWN_VALUES) as Float32Array, (value) => Number(value.toPrecision(7)));
-  const more = data.length > SHOWN_VALUES ? ", …" : "";
-  const what = shape.length > 0 ? `Shape ${shape.join("x")}` : "A scalar";
-  reply({ kind: "result", text: `${what}, in ${milliseconds.toFixed(1)} ms\n${values.join(", ")}${more}` });
+  let first = new Float32Array();
+  const milliseconds = await bestTime(() => {
+    first = contract(fields.equation, ...operands, options).data.slice(0, SHOWN_VALUES) as typeof first;
+  });
+  const values = Array.from(first, (value) => Number(value.toPrecision(7)));
+  const more = count(outputShape) > SHOWN_VALUES ? ", …" : "";
+  const what = outputShape.length > 0 ? `Shape ${outputShape.join("x")}` : "A scalar";
+  reply({ kind: "result", text: `${what}, in float32\n${values.join(", ")}${more}`, backend, milliseconds });
 }

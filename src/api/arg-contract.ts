@@ -1,19 +1,13 @@
-import { stridesOf, type Dense } from "../core/dense.js";
 import { counted, EinpathError } from "../core/errors.js";
-import { shapeOf, type Label } from "../core/network.js";
+import type { Label } from "../core/network.js";
 import type { Tensor } from "../core/tensor.js";
-import { Contraction } from "../engine/contraction.js";
-import { compiledFor, planRequest, requestOf, runInMemory, type Request } from "../engine/evaluate.js";
+import { findBest } from "../engine/best.js";
+import { planRequest, requestOf } from "../engine/evaluate.js";
 import { SYNC } from "../engine/mode.js";
 import type { ContractOptions } from "../engine/options.js";
 import { deliver, readOut } from "../engine/out.js";
 import type { Planned } from "../engine/planning.js";
-import { backtrack } from "../kernels/js/backtrack.js";
-import { castOperands } from "../operands/inputs.js";
-import { gather } from "../operands/strided.js";
 import { quote } from "../parser/equation.js";
-import { lower } from "../program/lower.js";
-import type { Program } from "../program/program.js";
 import { popOptions } from "./arguments.js";
 import type { Arguments, OneForEachTerm } from "./contract.js";
 import type { CheckedEquation } from "./equation-types.js";
@@ -30,6 +24,7 @@ interface BestAssignment {
 
 /**
  * The optimum of a contraction to a scalar, and where it is attained. Among tied optima it picks one.
+ * Under "max-product" the assignment is right even where the value is out of range.
  * It holds every intermediate of one slice at once.
  *
  * @example
@@ -57,47 +52,10 @@ export function argContract(equation: unknown, ...args: unknown[]): BestAssignme
     throw new EinpathError("shape", `Label ${quote(names[sizes.indexOf(0)])} has size 0, so there is no assignment.`);
   }
   const out = readOut(options.out, [], request.dtype);
-  const { value, indices } =
-    planned.schedule.sliced.length > 0 ? bestOfSlices(planned, request) : bestOf(planned, request);
+  const { value, indices } = findBest(planned, request);
 
   const assignment = new Map<Label, number>();
   // A broadcast axis shares its name with the long axis, whose index is the one that counts.
   names.forEach((name, label) => assignment.set(name, Math.max(indices[label], assignment.get(name) ?? 0)));
   return { value: deliver(value, out, options) as Tensor, assignment };
-}
-
-interface Best {
-  readonly value: Dense;
-  readonly indices: number[];
-}
-
-function bestOf(planned: Planned, request: Request): Best {
-  const keepAll = (program: Program): Program => ({
-    ...program,
-    outputs: program.steps.map((_, index) => program.inputs.length + index),
-  });
-  const contraction = compiledFor(planned, request, "every step", keepAll);
-  const results = runInMemory(contraction, request, request.operands);
-  const operands = castOperands(request.operands as Dense[], request.dtype);
-  return { value: results[results.length - 1], indices: backtrack(contraction.program, [...operands, ...results]) };
-}
-
-/** Finds each slice's optimum, by keeping the sliced labels as the output, then backtracks within the best slice. */
-function bestOfSlices({ network, schedule }: Planned, request: Request): Best {
-  const { sliced, tree } = schedule;
-  const program = lower({ ...network, output: sliced }, schedule, request.dtype, request.semiring);
-  const [optima] = runInMemory(new Contraction(request.backend, program, sliced), request, request.operands);
-  const fixed = backtrack({ ...program, inputs: [sliced], steps: [{ args: [0], labels: [] }] }, [optima]);
-
-  const sizes = network.sizes.map((size, label) => (sliced.includes(label) ? 1 : size));
-  const operands = (request.operands as Dense[]).map((operand, index) => {
-    const labels = network.inputs[index];
-    const strides = stridesOf(operand.shape);
-    const offset = labels.reduce((sum, label, axis) => sum + fixed[label] * strides[axis], 0);
-    return gather({ ...operand, shape: shapeOf(labels, sizes) }, strides, offset);
-  });
-  const slice: Planned = { network: { ...network, sizes }, schedule: { tree, sliced: [] }, compiled: [] };
-  const options = { ...request.options, cache: undefined, onProgress: undefined };
-  const { value, indices } = bestOf(slice, { ...request, operands, options });
-  return { value, indices: indices.map((index, label) => index + fixed[label]) };
 }

@@ -1,24 +1,21 @@
-import { copyOf, elementCount, filled, formatShape, sameList, zeros, type Dense } from "../core/dense.js";
-import { isComplex, isInteger, partsOf, promote, realPartOf, type DType } from "../core/dtype.js";
+import { copyOf, filled, formatShape, sameList, type Dense } from "../core/dense.js";
+import { isInteger, promote } from "../core/dtype.js";
 import { describe, EinpathError } from "../core/errors.js";
 import { shapeOf } from "../core/network.js";
 import { isSumProduct } from "../core/semiring.js";
-import { entriesOf, isSparse, withEntries } from "../core/sparse.js";
+import { isSparse, withEntries } from "../core/sparse.js";
 import type { Tensor } from "../core/tensor.js";
-import { compiledFor, planRequest, requestOf, runWithSparse, type Request } from "../engine/evaluate.js";
+import { compiledFor, planRequest, requestOf, type Request } from "../engine/evaluate.js";
+import { logPass } from "../engine/marginals.js";
 import { SYNC } from "../engine/mode.js";
 import type { ContractOptions } from "../engine/options.js";
 import { deliver, readOut } from "../engine/out.js";
 import type { Planned } from "../engine/planning.js";
-import { spread } from "../kernels/js/spread.js";
+import { productPass } from "../engine/reverse.js";
 import { cast } from "../operands/cast.js";
 import { readOperand, type Operand, type SparseOperand } from "../operands/read.js";
 import { SparseMatrix } from "../operands/sparse/matrix.js";
-import { gather } from "../operands/strided.js";
-import { withAdjoints } from "../program/adjoints.js";
 import { checkResultsFit } from "../program/footprint.js";
-import { labelsOf } from "../program/program.js";
-import { maskAdjoints } from "../program/sparse.js";
 import { popOptions } from "./arguments.js";
 import type { Arguments, OneForEachTerm } from "./contract.js";
 import type { CheckedEquation } from "./equation-types.js";
@@ -112,93 +109,4 @@ function readWrt(wrt: readonly number[] | undefined, count: number): number[] {
     );
   }
   return positions;
-}
-
-interface Pass {
-  readonly value: Dense;
-  readonly adjoints: Dense[];
-}
-
-/**
- * Runs the value and the adjoints in the request's semiring. Each adjoint has its operand's shape, and `rest` off a
- * diagonal. A sparse operand's is the vector of its stored entries.
- */
-function reversePass(planned: Planned, request: Request, wrt: number[], seed: Dense, rest: number): Pass {
-  const sparse = request.operands.map(isSparse);
-  const variant = `adjoints ${wrt} ${sparse.includes(true) && sparse}`;
-  const contraction = compiledFor(planned, request, variant, (forward) =>
-    maskAdjoints(withAdjoints(forward, wrt), wrt, sparse),
-  );
-  const { program } = contraction;
-  const [value, ...results] = runWithSparse(contraction, request, [...request.operands, seed]);
-  const adjoints = wrt.map((operand, index) =>
-    sparse[operand]
-      ? results[index]
-      : spread(
-          results[index],
-          labelsOf(program, program.outputs[index + 1]),
-          program.inputs[operand],
-          program.sizes,
-          rest,
-        ),
-  );
-  return { value, adjoints };
-}
-
-function productPass(planned: Planned, request: Request, wrt: number[], cotangent: Dense): Pass {
-  if (!isComplex(request.dtype)) return reversePass(planned, request, wrt, cotangent, 0);
-  // PyTorch's gradient is conj(J)ᵀv, which is the conjugate of Jᵀconj(v). A real operand takes its real part.
-  const { value, adjoints } = reversePass(planned, request, wrt, conjugate(copyOf(cotangent)), 0);
-  const forOperand = (adjoint: Dense, dtype: DType): Dense =>
-    isComplex(dtype) ? conjugate(adjoint) : realPart(adjoint);
-  return { value, adjoints: adjoints.map((adjoint, index) => forOperand(adjoint, request.operands[wrt[index]].dtype)) };
-}
-
-function conjugate(tensor: Dense): Dense {
-  const data = tensor.data as Float64Array;
-  for (let i = 1; i < data.length; i += 2) data[i] = 0 - data[i];
-  return tensor;
-}
-
-function realPart({ data, shape, dtype }: Dense): Dense {
-  const parts = { data, shape: [elementCount(shape)], dtype: realPartOf(dtype) };
-  return { ...gather(parts, [partsOf(dtype)], 0), shape };
-}
-
-/**
- * The derivative by an entry x is Σ cotangent · exp(x + outside - value), where `outside` is the adjoint
- * in the log semiring (the inside-outside algorithm; Eisner, 2016). A logarithm has no sign, so the
- * cotangent's positive and negative parts each take a pass.
- */
-function logPass(planned: Planned, request: Request, wrt: number[], cotangent: Dense): Pass {
-  const { dtype } = request;
-  const weights = cotangent.data as Float64Array;
-  const stored = wrt.map((position) => {
-    const operand = request.operands[position] as Dense;
-    return isSparse(operand) ? entriesOf(operand) : operand;
-  });
-  const totals = stored.map(({ shape }) => zeros(shape, dtype));
-  const accumulate = (adjoints: Dense[], weight: number, shift: number): void => {
-    stored.forEach((operand, index) => {
-      const entries = cast(operand, dtype, "An operand").data as Float64Array;
-      const [total, outside] = [totals[index].data, adjoints[index].data] as Float64Array[];
-      for (let i = 0; i < total.length; i++) total[i] += weight * Math.exp(entries[i] + outside[i] - shift);
-    });
-  };
-
-  // One result can be divided out afterwards, which saves the forward pass that several need first.
-  if (weights.length === 1) {
-    const { value, adjoints } = reversePass(planned, request, wrt, zeros(cotangent.shape, dtype), -Infinity);
-    if (value.data[0] !== -Infinity) accumulate(adjoints, weights[0], value.data[0] as number);
-    return { value, adjoints: totals };
-  }
-  const [value] = runWithSparse(compiledFor(planned, request), request, request.operands);
-  const logs = value.data as Float64Array;
-  for (const sign of [1, -1]) {
-    const counts = (weight: number, i: number): boolean => !(sign * weight <= 0) && logs[i] !== -Infinity;
-    if (!weights.some(counts)) continue;
-    const data = weights.map((weight, i) => (counts(weight, i) ? Math.log(sign * weight) - logs[i] : -Infinity));
-    accumulate(reversePass(planned, request, wrt, { ...cotangent, data }, -Infinity).adjoints, sign, 0);
-  }
-  return { value, adjoints: totals };
 }

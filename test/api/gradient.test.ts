@@ -1,6 +1,7 @@
 import fc from "fast-check";
-import { expect, test } from "vitest";
-import { gradient, sharedIntermediates } from "../../src/index.js";
+import { describe, expect, test } from "vitest";
+import { csrFromCoo, gradient, sharedIntermediates } from "../../src/index.js";
+import { fakeSource } from "../chunks/support.js";
 import { expectSameTensor } from "../support/compare.js";
 import { naiveEinsum } from "../support/naive.js";
 import { filled, problems } from "../support/problems.js";
@@ -114,4 +115,130 @@ test("mistakes are named", () => {
   expectRefusal(() => gradient("i", [1], { semiring: "max-plus" }), "unsupported", "argContract");
   expectRefusal(() => gradient("i,j,k", ...new Array(3).fill(new Float32Array(1e5))), "limit", "The result needs");
   expectRefusal(() => gradient("i", [true]), "unsupported", "bool");
+  const file = fakeSource(filled([2], "float64"));
+  expectRefusal(() => gradient("i->", file, { semiring: "log-sum-exp" }), "option", "A file needs");
+});
+
+describe.each(["js", "wasm"])("marginals on %s", (backend) => {
+  const marginals = (equation, ...operands) =>
+    gradient(equation, ...operands, { semiring: "log-sum-exp", backend }).gradients.map((found) => found.toArray());
+  const near = (values) => values.map((x) => (Array.isArray(x) ? near(x) : expect.closeTo(x, 6)));
+
+  test.each([-1e9, 1e9, -1e30, -3.4e38])("do not depend on a level of %d", (level) => {
+    const four = new Float32Array(4).fill(level);
+    const { value, gradients } = gradient("i->", four, { semiring: "log-sum-exp", backend });
+    expect([value.data, gradients[0].data]).toEqual([four.slice(3), new Float32Array(4).fill(0.25)]);
+
+    const [masked, odds] = [
+      [level, level],
+      [0, Math.log(3)],
+    ];
+    expect(marginals("i,j->", masked, odds)).toEqual(
+      near([
+        [0.5, 0.5],
+        [0.25, 0.75],
+      ]),
+    );
+    expect(marginals("ij,j->i", [masked, odds], odds)).toEqual(
+      near([
+        [
+          [0.25, 0.75],
+          [0.1, 0.9],
+        ],
+        [0.35, 1.65],
+      ]),
+    );
+    expect(marginals("i,i->", [0, level], [level, 0])).toEqual(
+      near([
+        [0.5, 0.5],
+        [0.5, 0.5],
+      ]),
+    );
+    const sparse = csrFromCoo({
+      shape: [2, 2],
+      rows: [0, 0, 1, 1],
+      columns: [0, 1, 0, 1],
+      values: [...masked, ...odds],
+    });
+    const [byMatrix] = gradient("ij,j->i", sparse, odds, { semiring: "log-sum-exp", backend }).gradients;
+    expect([...byMatrix.values]).toEqual(near([0.25, 0.75, 0.1, 0.9]));
+  });
+
+  test("of a long float32 chain equal those of the forward-backward algorithm", () => {
+    const [length, states] = [2000, [0, 1, 2]];
+    const links = Array.from({ length }, (_, t) =>
+      states.map((i) => Float32Array.from(states, (j) => 8 * Math.sin(t * t + 3 * i + j * j) - 20)),
+    );
+    const normalized = (weights) => weights.map((x) => x / weights.reduce((a, b) => a + b));
+    const [before, after] = [[[1, 1, 1]], [[1, 1, 1]]];
+    const pass = (last, entry) =>
+      normalized(states.map((j) => states.reduce((sum, i) => sum + last[i] * Math.exp(entry(i, j)), 0)));
+    for (let t = 0; t < length; t++) {
+      before.push(pass(before[t], (i, j) => links[t][i][j]));
+      after.push(pass(after[t], (i, j) => links[length - 1 - t][j][i]));
+    }
+    const found = marginals({ inputs: links.map((_, t) => [t, t + 1]), output: [] }, ...links);
+    const errors = links.flatMap((link, t) => {
+      const joint = states.flatMap((i) =>
+        states.map((j) => before[t][i] * Math.exp(link[i][j]) * after[length - 1 - t][j]),
+      );
+      return normalized(joint).map((expected, at) => Math.abs(found[t].flat()[at] - expected));
+    });
+    expect(Math.max(...errors)).toBeLessThan(1e-6);
+  });
+
+  test("with infinite entries are their limits", () => {
+    expect(marginals("i->", [1, Infinity])).toEqual([[0, 1]]);
+    expect(marginals("i->", [Infinity, -Infinity, Infinity])).toEqual([[0.5, 0, 0.5]]);
+    expect(marginals("i,i->", [Infinity, Math.log(3), 900], [0, Infinity, 900])[0]).toEqual(near([0.25, 0.75, 0]));
+    expect(
+      marginals(
+        "ij,j->i",
+        [
+          [Infinity, 1],
+          [0, 0],
+        ],
+        [0, 0],
+      ),
+    ).toEqual(
+      near([
+        [
+          [1, 0],
+          [0.5, 0.5],
+        ],
+        [1.5, 0.5],
+      ]),
+    );
+    expect(
+      marginals("ii->", [
+        [0, Infinity],
+        [NaN, 0],
+      ]),
+    ).toEqual([
+      [
+        [0.5, 0],
+        [0, 0.5],
+      ],
+    ]);
+    expect(
+      marginals("ij->i", [
+        [-Infinity, -Infinity],
+        [NaN, 0],
+      ]),
+    ).toEqual([
+      [
+        [0, 0],
+        [NaN, NaN],
+      ],
+    ]);
+    const { value } = gradient(
+      "ij->i",
+      [
+        [1, Infinity],
+        [0, 0],
+      ],
+      { semiring: "log-sum-exp", backend },
+    );
+    expect(value.toArray()).toEqual([Infinity, expect.closeTo(Math.LN2, 12)]);
+  });
 });

@@ -1,0 +1,62 @@
+// The reverse pass of a gradient, as one run of a program with more steps.
+import { copyOf, elementCount, type Dense } from "../core/dense.js";
+import { isComplex, partsOf, realPartOf, type DType } from "../core/dtype.js";
+import { isSparse } from "../core/sparse.js";
+import { spread } from "../kernels/js/spread.js";
+import { gather } from "../operands/strided.js";
+import { withAdjoints } from "../program/adjoints.js";
+import { labelsOf } from "../program/program.js";
+import { maskAdjoints } from "../program/sparse.js";
+import { compiledFor, runWithSparse, type Request } from "./evaluate.js";
+import type { Planned } from "./planning.js";
+
+export interface Pass {
+  readonly value: Dense;
+  readonly adjoints: Dense[];
+}
+
+/**
+ * Runs the value and the adjoints in the request's semiring. Each adjoint has its operand's shape, and `rest` off a
+ * diagonal. A sparse operand's is the vector of its stored entries.
+ */
+export function reversePass(planned: Planned, request: Request, wrt: number[], seed: Dense, rest: number): Pass {
+  const sparse = request.operands.map(isSparse);
+  const variant = `adjoints ${wrt} ${sparse.includes(true) && sparse}`;
+  const contraction = compiledFor(planned, request, variant, (forward) =>
+    maskAdjoints(withAdjoints(forward, wrt), wrt, sparse),
+  );
+  const { program } = contraction;
+  const [value, ...results] = runWithSparse(contraction, request, [...request.operands, seed]);
+  const adjoints = wrt.map((operand, index) =>
+    sparse[operand]
+      ? results[index]
+      : spread(
+          results[index],
+          labelsOf(program, program.outputs[index + 1]),
+          program.inputs[operand],
+          program.sizes,
+          rest,
+        ),
+  );
+  return { value, adjoints };
+}
+
+export function productPass(planned: Planned, request: Request, wrt: number[], cotangent: Dense): Pass {
+  if (!isComplex(request.dtype)) return reversePass(planned, request, wrt, cotangent, 0);
+  // PyTorch's gradient is conj(J)ᵀv, which is the conjugate of Jᵀconj(v). A real operand takes its real part.
+  const { value, adjoints } = reversePass(planned, request, wrt, conjugate(copyOf(cotangent)), 0);
+  const forOperand = (adjoint: Dense, dtype: DType): Dense =>
+    isComplex(dtype) ? conjugate(adjoint) : realPart(adjoint);
+  return { value, adjoints: adjoints.map((adjoint, index) => forOperand(adjoint, request.operands[wrt[index]].dtype)) };
+}
+
+function conjugate(tensor: Dense): Dense {
+  const data = tensor.data as Float64Array;
+  for (let i = 1; i < data.length; i += 2) data[i] = 0 - data[i];
+  return tensor;
+}
+
+function realPart({ data, shape, dtype }: Dense): Dense {
+  const parts = { data, shape: [elementCount(shape)], dtype: realPartOf(dtype) };
+  return { ...gather(parts, [partsOf(dtype)], 0), shape };
+}

@@ -1,4 +1,5 @@
 import type { DType } from "./dtype.js";
+import { storable } from "./int64.js";
 
 /** An associative, commutative operation that kernels know. `max` and `min` propagate NaN. */
 export type Operation = "add" | "multiply" | "max" | "min" | "logAddExp";
@@ -39,7 +40,8 @@ export function semiringName(semiring: Semiring): string {
 
 /** The value of an empty sum. max-product is defined on numbers from 0 up. */
 export function zeroOf(semiring: Semiring, dtype: DType): number | bigint {
-  if (!isBuiltin(semiring)) return semiring.zero as number | bigint;
+  if (!isBuiltin(semiring))
+    return (dtype === "int64" ? storable(semiring, semiring.zero) : semiring.zero) as number | bigint;
   return identityOf(semiring.add === "max" && semiring.mul === "multiply" ? "add" : semiring.add, dtype);
 }
 

@@ -1,10 +1,20 @@
+import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { argContract, contract, contractAsync, contractExpression, sharedIntermediates } from "../../src/index.js";
+import {
+  argContract,
+  contract,
+  contractAsync,
+  contractExpression,
+  contractPath,
+  csrFromCoo,
+  sharedIntermediates,
+} from "../../src/index.js";
 import { OPTIMIZERS } from "../../src/paths/request.js";
 import { expectSameTensor } from "../support/compare.js";
 import { naiveEinsum } from "../support/naive.js";
 import { pairwiseProblems, problems } from "../support/problems.js";
+import { readSharedLines, sharedPath } from "../support/shared-data.js";
 import { countingBackend, expectRefusal } from "./helpers.js";
 
 const plus = (a, b) => a + b;
@@ -104,6 +114,42 @@ test("each semiring computes in a dtype that suits it", () => {
   expect(contract("i,i", [3n, 4n], [5n, 6n], { semiring: modular }).item()).toBe(4n);
 });
 
+describe("a bigint semiring", () => {
+  const plain = { add: plus, mul: (a, b) => a * b, zero: 0n, one: 1n };
+  const reducing = (reduce) => ({ ...plain, add: (a, b) => reduce(a + b), mul: (a, b) => reduce(a * b) });
+  const large = [2n ** 40n + 3n, 2n ** 31n + 2n ** 30n];
+  const exact = large[0] ** 2n + large[1] ** 2n;
+
+  test("whose values pass int64 is refused, wherever they would be stored", async () => {
+    const refuses = (...args) => expectRefusal(() => contract(...args), "limit", "contractExact");
+    const [semiring, halves] = [plain, [2n ** 62n, 2n ** 62n]];
+    refuses("i,i->", large, large, { semiring });
+    refuses("i,i->i", large, large, { semiring });
+    refuses("i->", halves, { semiring });
+    // Each slice fits, and only their sum does not.
+    const sliced = contractPath("i,i,i->", [[2], [2], [2]], { maxIntermediateSize: 1 });
+    expect(sliced.slicedLabels).toEqual(["i"]);
+    refuses("i,i,i->", halves, [1n, 1n], [1n, 1n], { semiring, optimize: sliced });
+    const row = csrFromCoo({ shape: [1, 2], rows: [0, 0], columns: [0, 1], values: [1, 1] });
+    refuses("ij,j->i", row, halves, { semiring, dtype: "int64" });
+    const cheapest = { add: (a, b) => (a < b ? a : b), mul: plus, zero: 10n ** 30n, one: 0n };
+    refuses("i->", new BigInt64Array(0), { semiring: cheapest });
+    expectRefusal(
+      () => contract("i->", halves, { semiring: { ...plain, add: () => 1 } }),
+      "option",
+      "must give bigints",
+    );
+  });
+
+  test("that keeps its sums in range, or wraps by itself, works", () => {
+    const dot = (semiring) => contract("i,i->", large, large, { semiring }).item();
+    expect(dot(reducing((x) => BigInt.asIntN(64, x)))).toBe(BigInt.asIntN(64, exact));
+    expect(BigInt.asUintN(64, exact)).toBeGreaterThan(2n ** 63n);
+    expect(dot(reducing((x) => BigInt.asUintN(64, x)))).toBe(BigInt.asIntN(64, exact));
+    expect(dot({ ...plain, add: (a, b) => (a + b) % 1_000_003n })).toBe(exact % 1_000_003n);
+  });
+});
+
 test("what cannot be done is refused before it starts", async () => {
   expectRefusal(() => contract("i,i", [1], [-2], { semiring: "max-product" }), "operand", "Operand 1 holds -2");
   expectRefusal(() => contract("i", [{ re: 1, im: 1 }], { semiring: "max-plus" }), "unsupported", "complex128");
@@ -147,6 +193,56 @@ describe("argContract", () => {
       }),
       { numRuns: 150 },
     );
+  });
+
+  test.each([
+    [[0, 1e-200], 0],
+    [[1e200, 2e200], Infinity],
+    [[1e200, 1e200 * (1 + 2 ** -51)], Infinity],
+    [Float32Array.of(1e-30, 2e-30), 0],
+    [Int32Array.of(46_340, 65_537), 131_073],
+    [[3n, 2n ** 32n], 0n],
+  ])("max-product finds the best square of %o, which its dtype cannot hold", (entries, expected) => {
+    const { value, assignment } = argContract("i,i->", entries, entries, { semiring: "max-product" });
+    expect([assignment.get("i"), value.item()]).toEqual([1, expected]);
+  });
+
+  test("max-product does not depend on the operands' scales, if only their whole product is in range", () => {
+    const cases = problems({ dtypes: ["float64"], lowest: 0, highest: 3, zeroSizes: false, minOperands: 4 });
+    fc.assert(
+      fc.property(cases, fc.constantFrom(undefined, 2), ({ equation: given, operands }, maxIntermediateSize) => {
+        const equation = `${given.split("->")[0]}->`;
+        const scaled = operands.map((operand, t) => ({
+          ...operand,
+          data: operand.data.map((x) => x * 2 ** ([900, 900, -900, -900][t] ?? 0)),
+        }));
+        const { value } = argContract(equation, ...scaled, { semiring: "max-product", maxIntermediateSize });
+        expectSameTensor(value, naiveEinsum(equation, operands, { semiring: DEFINITIONS["max-product"] }));
+      }),
+      { numRuns: 60 },
+    );
+  });
+
+  // Their best products are e^1145, past float64, and e^−241, past float32.
+  const models = readSharedLines("problems/answers.jsonl").filter(({ file }) => /Grids_14|ObjectDetection/.test(file));
+  test.each(models)("max-product finds the most likely state of $file", ({ file, mpe }) => {
+    const numbers = readFileSync(sharedPath(`problems/${file}`), "utf8")
+      .trim()
+      .split(/\s+/)
+      .slice(1)
+      .map(Number);
+    const list = () => numbers.splice(0, numbers.shift());
+    const sizes = list();
+    const inputs = Array.from({ length: numbers.shift() }, list);
+    const operands = inputs.map((scope) => ({ data: list(), shape: scope.map((variable) => sizes[variable]) }));
+    for (const dtype of ["float64", "float32"]) {
+      const { assignment } = argContract({ inputs, output: [] }, ...operands, { semiring: "max-product", dtype });
+      const entries = inputs.map(
+        (scope, t) =>
+          operands[t].data[scope.reduce((at, variable) => at * sizes[variable] + assignment.get(variable), 0)],
+      );
+      expect(entries.map(Math.log).reduce(plus)).toBeCloseTo(mpe.logP, 6);
+    }
   });
 
   test("or-and finds a satisfying assignment", () => {

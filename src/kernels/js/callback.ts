@@ -4,6 +4,8 @@ import { blockWalk } from "./walk.js";
 export interface Arithmetic<T> {
   add(a: T, b: T): T;
   mul(a: T, b: T): T;
+  /** Sees each finished sum before it is stored. */
+  finish?(sum: T): T;
 }
 
 /** Fills `out`. Without `b`, the terms are the entries of `a` alone. */
@@ -22,7 +24,7 @@ export function callbackKernel<T>(loops: Loops, arithmetic: Arithmetic<T>): Call
           const term = b ? arithmetic.mul(x, b[keptB[i] + summedB[k]]) : x;
           sum = isFirst && k === 0 ? term : arithmetic.add(sum, term);
         }
-        if (isLast) out[start + i] = sum;
+        if (isLast) out[start + i] = arithmetic.finish ? arithmetic.finish(sum) : sum;
         else partial[i] = sum;
       }
     });

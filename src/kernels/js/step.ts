@@ -8,7 +8,7 @@ import { readNested } from "../../operands/nested.js";
 import { gather } from "../../operands/strided.js";
 import { loopsOf, turnsOf, type Loop, type Loops } from "../../program/loops.js";
 import { labelsOf, type Program, type Step } from "../../program/program.js";
-import { arithmeticOf } from "./arithmetic.js";
+import { stepArithmeticOf } from "./arithmetic.js";
 import { blockedKernel, repaysPacking } from "./blocked.js";
 import { callbackKernel } from "./callback.js";
 import { directKernel, type Floats } from "./direct.js";
@@ -32,7 +32,7 @@ export function compileStep(program: Program, step: Step): StepFunction {
   if (isComplex(dtype)) return ordinary ? sumProduct(loops, shape, partsOf(dtype)) : complexProduct(loops, shape);
   if (ordinary && dtype.startsWith("float")) return sumProduct(loops, shape, 1);
 
-  const kernel = callbackKernel(loops, arithmeticOf(semiring, dtype));
+  const kernel = callbackKernel(loops, stepArithmeticOf(semiring, dtype));
   const byCallback: StepFunction = (x, y) => {
     const result = zeros(shape, dtype);
     kernel(x.data, y?.data, result.data);

@@ -2,6 +2,7 @@
 // look-alike, such as a JSON copy of one, lacks, and what it reports is checked like any other input.
 import { copyOf, elementCount, formatShape, sameList, type Dense, type Shape } from "../core/dense.js";
 import { describe, EinpathError, messageOf } from "../core/errors.js";
+import { readView } from "./lists.js";
 import { readNested } from "./nested.js";
 import { checkShape } from "./shape.js";
 import { readStrided, type Strided } from "./strided.js";
@@ -129,7 +130,11 @@ function readOnnx({ data, dims, type }: OnnxTensor, subject: string): Dense {
 }
 
 function readTfjs(array: DeviceArray, subject: string): Dense {
-  return readNumeric({ data: array.dataSync(), shape: array.shape, dtype: array.dtype }, subject);
+  const { shape, dtype } = array;
+  const stored = array.dataSync() as Int32Array;
+  // A cast that widens keeps the old storage.
+  const Type = dtype === "float32" ? Float32Array : dtype === "int32" ? Int32Array : undefined;
+  return readNumeric({ data: Type && kindOf(stored) !== Type.name ? new Type(stored) : stored, shape, dtype }, subject);
 }
 
 function readJax(array: JaxArray, subject: string): Dense {
@@ -154,7 +159,7 @@ function readNumpy({ data, shape, dtype, strides, storage }: NumpyArray, subject
 function readScijs(array: ScijsArray, subject: string): Dense {
   // A pick from a scalar has no element, though its shape is [] and its data is its parent's.
   if (array.dimension < 0) throw new EinpathError("operand", `${subject} is a nil ndarray, which has no element.`);
-  if (array.dtype !== "generic") return readStrided(array as unknown as Strided, subject);
+  if (array.dtype !== "generic") return readView(array as unknown as Strided, subject);
   // A generic store has only get and set.
   const shape = checkShape(array.shape, subject);
   const entriesAt = (index: number[]): unknown =>

@@ -3,8 +3,9 @@ import { describe, EinpathError } from "../core/errors.js";
 import { isThenable } from "../core/drive.js";
 import type { Scalar } from "../core/tensor.js";
 import { readForeign, type ForeignArray } from "./foreign.js";
+import { readView } from "./lists.js";
 import { dtypeOfScalar, readNested } from "./nested.js";
-import { isColumnMajor, readStrided, type Strided } from "./strided.js";
+import { isColumnMajor, type Strided } from "./strided.js";
 import { dtypeOfArray, kindOf, widen, type TypedArray } from "./typed.js";
 
 type NestedValues = Scalar | TypedArray | readonly NestedValues[];
@@ -39,7 +40,7 @@ export function readOperand(operand: unknown, subject: string): Dense {
   if (foreign) return foreign;
   if ("data" in operand && "shape" in operand) {
     refuseOtherLayouts(operand, subject);
-    return readStrided(operand as Strided, subject);
+    return readView(operand as Strided, subject);
   }
   if (dtypeOfScalar(operand)) return readNested(operand, subject);
   throw new EinpathError(

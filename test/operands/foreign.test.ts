@@ -241,3 +241,23 @@ describe("jax-js", () => {
     expect(() => jit((x) => contract("i", x))(jnp.array(FLAT))).toThrow(/Operand 0 is a JaxprTracer/);
   });
 });
+
+test("a TensorFlow.js cast has its new dtype, whatever storage it kept", () => {
+  const dtypes = ["bool", "int32", "float32"];
+  for (const from of dtypes) {
+    for (const to of dtypes) {
+      expectRead(tf.cast(tf.tensor1d([1, 0], from), to), to, to === "bool" ? [true, false] : [1, 0]);
+    }
+  }
+  expect(contract("i->", tf.cast(tf.tensor1d([1, 2], "int32"), "float32")).data).toEqual(Float32Array.of(3));
+});
+
+test("a view of a plain list is judged by the entries that it reaches", () => {
+  expect(contract("i->", ndarray([1, 2, undefined]).hi(2)).item()).toBe(3);
+  expectRead(ndarray([1n, "x", 2n, [0.5], 3n]).step(-2), "int64", [3n, 2n, 1n]);
+  expectRead(ndarray([null, 1]).hi(0), "float64", []);
+  expectRead({ data: [null, true, 7], shape: [1], offset: 1 }, "bool", [true]);
+  expectRead({ data: [null, null, 1, 2], shape: [], offset: 1, dtype: "complex64" }, "complex64", { re: 1, im: 2 });
+  expectRefusal(ndarray([null, 1, undefined]).lo(1), "undefined at [2]");
+  expectRefusal(ndarray([1, 2], [3]), "reaches elements 0 to 2");
+});

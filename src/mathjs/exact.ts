@@ -1,33 +1,30 @@
 import type { MathScalarType, Matrix } from "mathjs";
 import { popOptions } from "../api/arguments.js";
 import { checkOptions, CONTRACT_CHECKS, type Checks } from "../api/options.js";
-import { stepwise, type StepCompiler } from "../backends/stepwise.js";
 import { elementCount, type Shape } from "../core/dense.js";
 import { drive } from "../core/drive.js";
 import { EinpathError, messageOf } from "../core/errors.js";
 import { MAX_OPERANDS, overLimit } from "../core/limits.js";
-import { shapeOf, sizeOf } from "../core/network.js";
+import { shapeOf } from "../core/network.js";
 import { SUM_PRODUCT } from "../core/semiring.js";
 import { nest } from "../core/tensor.js";
 import { SYNC } from "../engine/mode.js";
 import type { PlanOptions } from "../engine/options.js";
 import { plan, type Planned } from "../engine/planning.js";
-import { callbackKernel, type Arithmetic } from "../kernels/js/callback.js";
+import type { Arithmetic } from "../kernels/js/callback.js";
 import { operandSubject } from "../operands/inputs.js";
 import type { Operand } from "../operands/read.js";
 import type { Equation } from "../parser/equation.js";
-import { footprintOf } from "../program/footprint.js";
-import { loopsOf } from "../program/loops.js";
 import { lower } from "../program/lower.js";
-import { labelsOf } from "../program/program.js";
 import { convert, convertOperands, promotedKind, readEntries } from "./entries.js";
 import { checkInstance, type MathInstance, type Mathjs } from "./instance.js";
+import { peakEntries, runSlices, slicingOf } from "./slices.js";
 
 type NestedEntries = MathScalarType | boolean | readonly NestedEntries[];
 type ExactOperand = NestedEntries | Operand;
 type ExactArguments = ExactOperand[] | [...operands: ExactOperand[], options: PlanOptions | undefined];
 
-const PLAN_OPTIONS = ["labels", "optimize", "minimize", "seed", "trials", "timeLimitMs"];
+const PLAN_OPTIONS = ["labels", "optimize", "minimize", "seed", "trials", "timeLimitMs", "maxIntermediateSize"];
 const EXACT_CHECKS: Checks = /* @__PURE__ */ Object.fromEntries(
   /* @__PURE__ */ [...PLAN_OPTIONS, "threads", "signal", "onProgress"].map((name) => [name, CONTRACT_CHECKS[name]]),
 );
@@ -68,20 +65,35 @@ export function evaluateExact(
   const { network, schedule } = drive(plan(SYNC, equation, operands, options, {})) as Planned;
   const shape = shapeOf(network.output, network.sizes);
 
-  // The steps do not depend on the dtype, which here serves only to count entries.
-  const program = lower(network, schedule, "float64", SUM_PRODUCT);
-  const isEmpty = network.sizes.includes(0);
-  const live = isEmpty
-    ? elementCount(shape.map((size) => size || 1))
-    : footprintOf(program).peak / Float64Array.BYTES_PER_ELEMENT;
-  if (live > MAX_LIVE_ENTRIES) throw overLimit("This contraction", MAX_LIVE_ENTRIES, "entries in memory at once");
+  checkEntries(
+    "The result",
+    elementCount(shape.map((size) => size || 1)),
+    "Slicing cannot shrink it: compute it in parts.",
+  );
+  const slicing = network.sizes.includes(0)
+    ? undefined
+    : slicingOf(lower(network, schedule, "float64", SUM_PRODUCT), schedule.sliced);
+  if (slicing)
+    checkEntries(
+      "This contraction",
+      peakEntries(slicing),
+      `Pass ${slicing.count > 1 ? "a smaller " : ""}maxIntermediateSize to run it in smaller slices.`,
+    );
 
   const { kind, hasUnits } = promotedKind(operands);
-  if (isEmpty) return toMathjs(math, new Array(elementCount(shape)).fill(convert(math, 0, kind)), shape);
+  if (!slicing) return toMathjs(math, new Array(elementCount(shape)).fill(convert(math, 0, kind)), shape);
   const isNative = !hasUnits && (kind === "number" || kind === "bigint");
-  const steps = stepCompiler(isNative ? NATIVE : arithmeticOf(math));
-  const [values] = stepwise(steps, program).run(convertOperands(math, operands, kind), options) as unknown[][];
-  return toMathjs(math, values, shape);
+  const arithmetic = isNative ? NATIVE : arithmeticOf(math);
+  return toMathjs(math, runSlices(slicing, arithmetic, convertOperands(math, operands, kind), options), shape);
+}
+
+function checkEntries(subject: string, count: number, remedy: string): void {
+  if (count <= MAX_LIVE_ENTRIES) return;
+  const [needed, limit] = [count, MAX_LIVE_ENTRIES].map((number) => number.toLocaleString("en-US"));
+  throw new EinpathError(
+    "limit",
+    `${subject} needs ${needed} entries in memory at once, but the limit is ${limit}. ${remedy}`,
+  );
 }
 
 function arithmeticOf(math: Mathjs): Arithmetic<unknown> {
@@ -93,20 +105,6 @@ function arithmeticOf(math: Mathjs): Arithmetic<unknown> {
     }
   };
   return { add: explaining("add", math.add), mul: explaining("multiply", math.multiply) };
-}
-
-function stepCompiler(arithmetic: Arithmetic<unknown>): StepCompiler<unknown[]> {
-  return {
-    compileStep(program, step) {
-      const [a, b = []] = step.args.map((value) => labelsOf(program, value));
-      const kernel = callbackKernel(loopsOf(a, b, step.labels, program.sizes), arithmetic);
-      return (x, y) => {
-        const result = new Array<unknown>(sizeOf(step.labels, program.sizes));
-        kernel(x, y, result);
-        return result;
-      };
-    },
-  };
 }
 
 /** A scalar or a matrix; nested arrays for an instance that has no matrices. */

@@ -145,9 +145,79 @@ test.each([
   [[math, ",", 1n, NaN], "operand", "Operand 1 is NaN"],
   [[math, "i,i", [1, 2], [1, 2, 3]], "shape", '"i"'],
   [[math, "i", [1], { dtype: "int32" }], "option", 'contractExact has no option "dtype"'],
-  [[math, "i,j", new Int8Array(1e4), new Int8Array(1e4)], "limit", "10,000,000"],
+  [
+    [math, "i,j", new Int8Array(1e4), new Int8Array(1e4)],
+    "limit",
+    /^The result needs 100,000,000 .* 10,000,000\. Slicing cannot/,
+  ],
 ])("bad input is refused by name (%#)", (args, code, message) => {
   expectRefusal(() => contractExact(...args), code, message);
+});
+
+describe("in slices", () => {
+  test("it equals the naive einsum, with maxIntermediateSize or a sliced plan", () => {
+    let slicedRuns = 0;
+    fc.assert(
+      fc.property(
+        problems({ dtypes: ["int64"], zeroSizes: false }),
+        fc.constantFrom(1, 2, 6),
+        ({ equation, operands }, maxIntermediateSize) => {
+          const expected = [...naiveEinsum(equation, operands).data];
+          const plan = contractPath(equation, operands, { maxIntermediateSize });
+          for (const options of [{ maxIntermediateSize }, { optimize: plan }]) {
+            let done = 1;
+            const onProgress = (progress) => progress.phase === "run" && (done = progress.done);
+            const result = contractExact(math, equation, ...operands, { ...options, onProgress });
+            expect([result.valueOf()].flat(Infinity)).toEqual(expected);
+            if (options.optimize) expect(done).toBe(plan.sliceCount);
+            if (done > 1) slicedRuns++;
+          }
+        },
+      ),
+      { numRuns: 150 },
+    );
+    expect(slicedRuns).toBeGreaterThan(50);
+  });
+
+  test("units are summed across slices, and steps that no slice changes run once", () => {
+    const multiply = vi.fn(math.multiply);
+    const lengths = [unit("1 m"), unit("2 m"), unit("3 m")];
+    const options = {
+      optimize: [
+        [0, 1],
+        [0, 1],
+        [0, 1],
+        [0, 1],
+      ],
+      maxIntermediateSize: 1,
+    };
+    const operands = [[1, 2], [3, 4], lengths, [1, 1, 1], [1, 1, 2]];
+    expect(
+      contractPath(
+        "j,j,i,i,i->",
+        operands.map(({ length }) => [length]),
+        options,
+      ).slicedLabels,
+    ).toEqual(["i"]);
+    const result = contractExact({ add: math.add, multiply }, "j,j,i,i,i->", ...operands, options);
+    expect(shown(result)).toBe("Unit 99 m");
+    expect(multiply).toHaveBeenCalledTimes(2 + 3 * 3);
+  });
+
+  test("what is refused whole, with its size and the remedy, runs", () => {
+    const ones = new Int8Array(3200).fill(1);
+    const call = (options) =>
+      contractExact(math, "i,j,i,j->", ones, ones, ones, ones, {
+        optimize: [
+          [0, 1],
+          [0, 2],
+          [0, 1],
+        ],
+        ...options,
+      });
+    expectRefusal(call, "limit", /needs 10,243,200 entries .* Pass maxIntermediateSize/);
+    expect(call({ maxIntermediateSize: 3200 })).toBe(3200 ** 2);
+  });
 });
 
 describe("the plugin", () => {

@@ -53,3 +53,41 @@ export class Heap {
     return least;
   }
 }
+
+/**
+ * A min-heap of the integers below `count`, whose keys may change. Each offer of an item takes the next ticket, and
+ * entries with an older one are dropped when they reach the top. Equal keys leave in the order of their offers.
+ */
+export class TicketHeap {
+  readonly #tickets = new Heap();
+  /** The item that holds each ticket, and each item's latest ticket or -1. */
+  readonly #holders: number[] = [];
+  readonly #latest: number[];
+
+  constructor(count: number) {
+    this.#latest = new Array<number>(count).fill(-1);
+  }
+
+  /** Adds an item, or changes its key. */
+  offer(item: number, key: number): void {
+    const ticket = this.#holders.length;
+    this.#holders.push(item);
+    this.#latest[item] = ticket;
+    this.#tickets.push(ticket, key);
+  }
+
+  remove(item: number): void {
+    this.#latest[item] = -1;
+  }
+
+  /** The item with the least key, or -1 if there is none. */
+  peek(): number {
+    const tickets = this.#tickets;
+    while (tickets.length > 0) {
+      const item = this.#holders[tickets.least];
+      if (this.#latest[item] === tickets.least) return item;
+      tickets.pop();
+    }
+    return -1;
+  }
+}

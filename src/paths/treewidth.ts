@@ -1,6 +1,6 @@
 import type { Random } from "../core/random.js";
 import { joinSmallestFirst } from "./greedy.js";
-import { Heap } from "./heap.js";
+import { TicketHeap } from "./heap.js";
 import { LiveGraph } from "./live-graph.js";
 import { holdersOf, type Order, type Problem } from "./problem.js";
 import { expired, type Watch } from "./watch.js";
@@ -45,24 +45,23 @@ function eliminationOrder({ terms, sizes, output }: Problem, mostWork: number, r
   const fillShare = [1, 1, 0, random()][Math.floor(4 * random())];
   const noise = 0.3 * random() ** 3;
   const jitters = sizes.map(() => random());
-  // A label is queued again whenever its key changes; `tickets` says which entry is the latest.
-  const heap = new Heap();
-  const queued: number[] = [];
-  const tickets = sizes.map(() => 0);
-  for (const label of output) tickets[label] = -1;
+  const waiting = new TicketHeap(sizes.length);
+  // The labels that are summed already, or never will be.
+  const isSettled = new Uint8Array(sizes.length);
+  for (const label of output) isSettled[label] = 1;
   const sequence: number[] = [];
   for (;;) {
     for (const label of changed) {
+      if (isSettled[label]) continue;
       const key = fillShare * Math.sqrt(2 * Math.max(fills[label], 0)) + (1.001 - fillShare) * degrees[label];
-      if (tickets[label] < 0) continue;
-      heap.push((tickets[label] = queued.push(label) - 1), key * (1 + (noise + 1e-5) * jitters[label]));
+      waiting.offer(label, key * (1 + (noise + 1e-5) * jitters[label]));
     }
     changed.clear();
-    while (heap.length > 0 && tickets[queued[heap.least]] !== heap.least) heap.pop();
-    if (heap.length === 0) return sequence;
-    const label = queued[heap.pop()];
+    const label = waiting.peek();
+    if (label < 0) return sequence;
     sequence.push(label);
-    tickets[label] = -1;
+    waiting.remove(label);
+    isSettled[label] = 1;
     if (work >= mostWork || expired(watch)) continue;
     connect([...links[label]]);
     for (const other of links[label]) {

@@ -1,6 +1,7 @@
 import type { Random } from "../../core/random.js";
 import { expired, type Watch } from "../watch.js";
-import { edgesByVertex, endsBySide, gainChange, type Balance, type Hypergraph } from "./hypergraph.js";
+import { edgesByVertex, type Balance, type Hypergraph } from "./hypergraph.js";
+import { MovingCut } from "./moving-cut.js";
 
 /** Temperatures, in units of the root of a vertex's summed squared weights. */
 const HOT = 0.27;
@@ -20,22 +21,15 @@ export function annealCut(
 ): Uint8Array {
   const sides = start.slice();
   const count = sides.length;
-  const incident = edgesByVertex(graph);
-  const counts = endsBySide(graph, sides);
+  // The gains are kept up to date, so a refused move costs one comparison.
+  const cut = new MovingCut(graph, edgesByVertex(graph), sides);
+  const { gains } = cut;
   const { edges, weights } = graph;
   const squares = edges.reduce(
     (sum, edge, index) => sum + (edge.length * weights[index] ** 2) / Math.max(edge.length - 1, 1),
     0,
   );
   const unit = Math.sqrt(squares / count);
-  // What moving each vertex would add to the cut, kept up to date, so that a refused move costs one comparison.
-  const rises = Float64Array.from(incident, (own, vertex) =>
-    own.reduce(
-      (sum, edge) =>
-        sum + weights[edge] * (+(counts[2 * edge + sides[vertex]] > 1) - +(counts[2 * edge + 1 - sides[vertex]] > 0)),
-      0,
-    ),
-  );
   const draws = Float64Array.from({ length: 1024 }, () => -Math.log(1 - random()));
   const stiffness = unit / 64;
   const fine = (surplus: number): number => stiffness * Math.max(0, Math.abs(surplus) - balance.slack) ** 2;
@@ -48,17 +42,8 @@ export function annealCut(
     for (let vertex = 0; vertex < count; vertex++) {
       noise = (Math.imul(noise, 1664525) + 1013904223) | 0;
       const from = sides[vertex];
-      if (rises[vertex] + fines[from] >= temperature * draws[noise >>> 22]) continue;
-      for (const edge of incident[vertex]) {
-        const left = --counts[2 * edge + from];
-        const arrived = ++counts[2 * edge + 1 - from];
-        if (left > 1 && arrived > 2) continue;
-        for (const other of edges[edge]) {
-          if (other !== vertex) rises[other] -= weights[edge] * gainChange(sides[other] === from, left, arrived);
-        }
-      }
-      sides[vertex] ^= 1;
-      rises[vertex] *= -1;
+      if (fines[from] - gains[vertex] >= temperature * draws[noise >>> 22]) continue;
+      cut.move(vertex);
       surplus += 1 - 2 * from;
       fines[0] = fine(surplus + 1) - fine(surplus);
       fines[1] = fine(surplus - 1) - fine(surplus);

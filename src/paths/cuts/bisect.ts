@@ -1,8 +1,9 @@
 import type { Random } from "../../core/random.js";
-import { Heap } from "../heap.js";
+import { TicketHeap } from "../heap.js";
 import { expired, type Watch } from "../watch.js";
 import { annealCut } from "./anneal-cut.js";
-import { edgesByVertex, endsBySide, gainChange, type Balance, type Cut, type Hypergraph } from "./hypergraph.js";
+import { edgesByVertex, type Balance, type Cut, type Hypergraph } from "./hypergraph.js";
+import { MovingCut } from "./moving-cut.js";
 
 /** Coarsening stops at this many vertices. */
 const COARSEST = 24;
@@ -40,14 +41,19 @@ function grouped(graph: Hypergraph, groupOf: ArrayLike<number>, groupCount: numb
     const edge: number[] = [];
     for (const vertex of vertices) {
       const group = groupOf[vertex];
-      if (lastEdge[group] !== index) lastEdge[edge[edge.push(group) - 1]] = index;
+      if (lastEdge[group] !== index) edge.push(group);
+      lastEdge[group] = index;
     }
     const anchor = graph.anchors[index];
     if (edge.length < (anchor ? 1 : 2)) return;
+    // Small edges with the same ends become one.
     if (edge.length <= 2) {
       const key = 4 * (Math.min(...edge) * groupCount + Math.max(...edge)) + anchor;
       const parallel = pairs.get(key);
-      if (parallel !== undefined) return void (weights[parallel] += graph.weights[index]);
+      if (parallel !== undefined) {
+        weights[parallel] += graph.weights[index];
+        return;
+      }
       pairs.set(key, edges.length);
     }
     edges.push(edge);
@@ -98,81 +104,66 @@ function refine(
   { target, slack }: Balance,
   random: Random,
 ): Cut {
-  const { masses, edges, weights } = graph;
+  const { masses } = graph;
+  const count = masses.length;
+  const cut = new MovingCut(graph, incident, sides);
+  const { gains } = cut;
   const allowed = masses.reduce((most, mass) => Math.max(most, mass / 2), slack);
-  const fine = (mass: number): number => 1000 * Math.max(0, Math.abs(mass - target) - allowed);
-  const counts = endsBySide(graph, sides);
-  const gains = new Float64Array(masses.length);
+  /** Of side 1. */
   let mass = masses.reduce((sum, each, vertex) => sum + each * sides[vertex], 0);
-  let weight = 0;
-  for (let edge = 0; edge < edges.length; edge++) {
-    if (counts[2 * edge] > 0 && counts[2 * edge + 1] > 0) weight += weights[edge];
-    for (const vertex of edges[edge]) {
-      gains[vertex] +=
-        weights[edge] * (+(counts[2 * edge + 1 - sides[vertex]] > 0) - +(counts[2 * edge + sides[vertex]] > 1));
-    }
-  }
+  const fine = (): number => 1000 * Math.max(0, Math.abs(mass - target) - allowed);
+  const move = (vertex: number, onChange?: (other: number) => void): void => {
+    mass += sides[vertex] ? -masses[vertex] : masses[vertex];
+    cut.move(vertex, onChange);
+  };
 
-  // A vertex is queued again whenever its gain changes; `tickets` says which entry is the latest, or -1 once it has moved.
-  const tickets = new Int32Array(masses.length);
-  let heaps: Heap[];
-  let queued: number[];
-  const enqueue = (vertex: number): void => {
-    if (tickets[vertex] < 0) return;
+  // What one pass keeps: for each side, the vertices that may leave it.
+  let waiting: TicketHeap[];
+  let offers = 0;
+  const hasMoved = new Uint8Array(count);
+  const offer = (vertex: number): void => {
+    if (hasMoved[vertex]) return;
     // Among equal gains the latest goes first, which moves whole clusters across.
-    heaps[sides[vertex]].push((tickets[vertex] = queued.push(vertex) - 1), -gains[vertex] - queued.length * 1e-9);
+    offers++;
+    waiting[sides[vertex]].offer(vertex, -gains[vertex] - offers * 1e-9);
   };
-  const peek = (side: number): number => {
-    const heap = heaps[side];
-    while (heap.length > 0 && tickets[queued[heap.least]] !== heap.least) heap.pop();
-    return heap.length > 0 ? queued[heap.least] : -1;
-  };
-  const move = (vertex: number, requeue: boolean): void => {
-    const from = sides[vertex];
-    for (const edge of incident[vertex]) {
-      const left = --counts[2 * edge + from];
-      const arrived = ++counts[2 * edge + 1 - from];
-      if (left > 1 && arrived > 2) continue;
-      for (const other of edges[edge]) {
-        const change = other === vertex ? 0 : gainChange(sides[other] === from, left, arrived);
-        gains[other] += change * weights[edge];
-        if (change !== 0 && requeue) enqueue(other);
-      }
-    }
-    weight -= gains[vertex];
-    gains[vertex] *= -1;
-    mass += from ? -masses[vertex] : masses[vertex];
-    sides[vertex] ^= 1;
+  /** From the side that is too heavy, or else from either. -1 if no vertex is waiting there. */
+  const nextToMove = (): number => {
+    const up = waiting[0].peek();
+    const down = waiting[1].peek();
+    if (mass < target - slack) return up;
+    if (mass > target + slack) return down;
+    return down < 0 || (up >= 0 && gains[up] > gains[down]) ? up : down;
   };
 
-  const sequence = shuffled(masses.length, random);
-  for (let kept = 1; kept > 0;) {
-    heaps = [new Heap(), new Heap()];
-    queued = [];
-    tickets.fill(0);
-    for (const vertex of sequence) {
-      if (fine(mass) > 0 || incident[vertex].some((edge) => counts[2 * edge + 1 - sides[vertex]] > 0)) enqueue(vertex);
-    }
+  const sequence = shuffled(count, random);
+  let kept: number;
+  do {
+    waiting = [new TicketHeap(count), new TicketHeap(count)];
+    offers = 0;
+    hasMoved.fill(0);
+    const isUnbalanced = fine() > 0;
+    for (const vertex of sequence) if (isUnbalanced || cut.isOnBorder(vertex)) offer(vertex);
+
     const moved: number[] = [];
-    let best = weight + fine(mass);
-    for (kept = 0; moved.length < kept + PATIENCE + masses.length / 16;) {
-      const up = peek(0);
-      const down = peek(1);
-      const goesUp =
-        mass < target - slack || (mass <= target + slack && (down < 0 || (up >= 0 && gains[up] > gains[down])));
-      const vertex = goesUp ? up : down;
+    let best = cut.weight + fine();
+    kept = 0;
+    while (moved.length < kept + PATIENCE + count / 16) {
+      const vertex = nextToMove();
       if (vertex < 0) break;
-      tickets[vertex] = -1;
-      move(vertex, true);
+      waiting[sides[vertex]].remove(vertex);
+      hasMoved[vertex] = 1;
+      move(vertex, offer);
       moved.push(vertex);
-      if (weight + fine(mass) < best - 1e-6) {
-        best = weight + fine(mass);
+      const weight = cut.weight + fine();
+      if (weight < best - 1e-6) {
+        best = weight;
         kept = moved.length;
       }
     }
-    while (moved.length > kept) move(moved.pop()!, false);
-  }
-  return { sides, weight: weight + fine(mass) };
+    while (moved.length > kept) move(moved.pop()!);
+  } while (kept > 0);
+  return { sides, weight: cut.weight + fine() };
 }
 
 /** The second wins a tie, so that a search keeps moving. */
@@ -190,13 +181,8 @@ function multilevel(graph: Hypergraph, balance: Balance, random: Random, start?:
       const coarseStart = start && new Uint8Array(groupCount);
       start?.forEach((side, vertex) => (coarseStart![groupOf[vertex]] = side));
       const { sides } = multilevel(grouped(graph, groupOf, groupCount), balance, random, coarseStart);
-      return refine(
-        graph,
-        incident,
-        new Uint8Array(count).map((_, vertex) => sides[groupOf[vertex]]),
-        balance,
-        random,
-      );
+      const projected = new Uint8Array(count).map((_, vertex) => sides[groupOf[vertex]]);
+      return refine(graph, incident, projected, balance, random);
     }
   }
   if (start) return refine(graph, incident, start.slice(), balance, random);

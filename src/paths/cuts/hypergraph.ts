@@ -1,11 +1,15 @@
 import type { Problem } from "../problem.js";
 
+/** The bits of an anchor: the sides on which an edge also has an end that is fixed. */
+export const ON_SIDE_0 = 1;
+export const ON_SIDE_1 = 2;
+
 /** Weighted vertices, and weighted edges that each join any number of them. */
 export interface Hypergraph {
   readonly masses: readonly number[];
   readonly edges: readonly (readonly number[])[];
   readonly weights: readonly number[];
-  /** By edge: bit 0 or 1 is set if it also has an end that is fixed on that side. */
+  /** By edge. */
   readonly anchors: readonly number[];
 }
 
@@ -28,7 +32,10 @@ export type AnchorRule = (label: number, usesInside: number) => number;
 export function hypergraphOf({ terms, sizes }: Problem, part: readonly number[], anchorOf: AnchorRule): Hypergraph {
   const holders = new Map<number, number[]>();
   part.forEach((term, vertex) => {
-    for (const label of terms[term].labels) if (!holders.get(label)?.push(vertex)) holders.set(label, [vertex]);
+    for (const label of terms[term].labels) {
+      if (holders.has(label)) holders.get(label)!.push(vertex);
+      else holders.set(label, [vertex]);
+    }
   });
   const labels = [...holders.keys()];
   const edges = [...holders.values()];
@@ -44,23 +51,4 @@ export function edgesByVertex({ masses, edges }: Hypergraph): number[][] {
   const incident = masses.map((): number[] => []);
   for (let edge = 0; edge < edges.length; edge++) for (const vertex of edges[edge]) incident[vertex].push(edge);
   return incident;
-}
-
-/** How many ends each edge has on each side, at `2 * edge + side`. */
-export function endsBySide({ edges, anchors }: Hypergraph, sides: Uint8Array): Int32Array {
-  const counts = new Int32Array(2 * edges.length);
-  for (let edge = 0; edge < edges.length; edge++) {
-    counts[2 * edge] = anchors[edge] & 1;
-    counts[2 * edge + 1] = anchors[edge] >> 1;
-    for (const vertex of edges[edge]) counts[2 * edge + sides[vertex]]++;
-  }
-  return counts;
-}
-
-/**
- * After one end of an edge moves, leaving `left` ends behind and making `arrived` on the other side: how many
- * times the edge's weight is added to the gain of moving another end, which is behind or not.
- */
-export function gainChange(isBehind: boolean, left: number, arrived: number): number {
-  return isBehind ? +(arrived === 1) + +(left === 1) : 0 - +(arrived === 2) - +(left === 0);
 }

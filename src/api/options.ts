@@ -7,7 +7,7 @@ import type { Control } from "../core/progress.js";
 import { isPlanText, SEAM } from "../engine/options.js";
 import { checkSemiring } from "../engine/semirings.js";
 import { SharedIntermediates } from "../engine/sharing/cache.js";
-import { OBJECTIVES, OPTIMIZERS } from "../paths/request.js";
+import { OBJECTIVES, OPTIMIZER_NAMES, WEIGHED_OBJECTIVE } from "../paths/request.js";
 
 /** Refuses a bad value of the option `name`. It is not called for `undefined`, which means "not given". */
 type Check = (value: unknown, name: string) => void;
@@ -26,7 +26,12 @@ const anObject = must("an object", (value) => typeof value === "object" && value
 
 function checkOptimize(value: unknown): void {
   if (value === false || typeof value === "function" || (typeof value === "object" && value !== null)) return;
-  if (!isPlanText(value)) checkChoice(value, OPTIMIZERS, "optimiser");
+  if (!isPlanText(value)) checkChoice(value, OPTIMIZER_NAMES, "optimiser");
+}
+
+function checkObjective(value: unknown): void {
+  if (OBJECTIVES.includes(value as never) || (typeof value === "string" && WEIGHED_OBJECTIVE.test(value))) return;
+  checkChoice(value, [...OBJECTIVES, "combo-256", "limit-256"], "objective");
 }
 
 function checkBackend(value: unknown): void {
@@ -44,7 +49,7 @@ export const COMPILE_CHECKS: Checks = {
   ...CONTROL_CHECKS,
   labels: (value) => checkChoice(value, ["letters", "words"], "kind of labels"),
   optimize: checkOptimize,
-  minimize: (value) => checkChoice(value, OBJECTIVES, "objective"),
+  minimize: checkObjective,
   seed: must("an integer", Number.isSafeInteger),
   trials: positiveInteger,
   timeLimitMs: must("a finite number, 0 or more", (value: number) => Number.isFinite(value) && value >= 0),

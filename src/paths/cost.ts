@@ -1,4 +1,4 @@
-import type { PlanRequest } from "./request.js";
+import { WEIGHED_OBJECTIVE, type PlanRequest } from "./request.js";
 
 /** An operand or an intermediate, as planners see it. */
 export interface Term {
@@ -20,11 +20,13 @@ export interface Prices {
   readonly read: number;
   readonly write: number;
   readonly step: number;
+  /** Writing goes on alongside the arithmetic, so a step pays only for the dearer of the two. */
+  readonly overlaps: boolean;
   /** The largest intermediate decides, and the prices only break ties. */
   readonly sizeFirst: boolean;
 }
 
-export const FLOPS: Prices = { multiplyAdd: 1, read: 0, write: 0, step: 0, sizeFirst: false };
+export const FLOPS: Prices = { multiplyAdd: 1, read: 0, write: 0, step: 0, overlaps: false, sizeFirst: false };
 
 /** Small enough to leave the order of whole numbers alone, so that it only breaks ties. */
 const TIE_BREAK = 2 ** -44;
@@ -38,7 +40,8 @@ const LARGEST_FREE_SIZE = 2 ** 26;
 export function pricesFor({ minimize, optimize, aboutToRun }: PlanRequest): Prices {
   if (minimize === "size") return { ...FLOPS, sizeFirst: true };
   if (minimize === "write") return { ...FLOPS, multiplyAdd: TIE_BREAK, write: 1 };
-  if (minimize === "combo") return { ...FLOPS, write: 64 };
+  const [, weighed, factor = 64] = WEIGHED_OBJECTIVE.exec(minimize ?? "") ?? [];
+  if (weighed) return { ...FLOPS, write: Number(factor), overlaps: weighed === "limit" };
   // An estimate of run time, in units of one vectorised multiply-add.
   if (!minimize && aboutToRun && optimize === "auto") return { ...FLOPS, read: 8, write: 12, step: 2000 };
   return FLOPS;
@@ -51,7 +54,9 @@ export function stepPrice(
   written: number,
   constant: boolean,
 ): number {
-  const price = prices.multiplyAdd * multiplyAdds + prices.read * read + prices.write * written + prices.step;
+  const working = prices.multiplyAdd * multiplyAdds + prices.read * read;
+  const writing = prices.write * written;
+  const price = (prices.overlaps ? Math.max(working, writing) : working + writing) + prices.step;
   // NaN comes of 0 × Infinity, where a size has overflowed.
   return price >= 0 ? price * (constant && written <= LARGEST_FREE_SIZE ? CONSTANT_DISCOUNT : 1) : Infinity;
 }

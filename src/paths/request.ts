@@ -1,13 +1,16 @@
 /** opt_einsum's form: each step lists the positions to remove, and its result is appended. */
 export type Path = readonly (readonly number[])[];
 
-export const OBJECTIVES = ["flops", "size", "write", "combo"] as const;
+export const OBJECTIVES = ["flops", "size", "write", "combo", "limit"] as const;
 
 /**
- * What a planner minimises: multiply-adds, the largest intermediate, elements written, or
- * multiply-adds + 64 × elements written.
+ * What a planner minimises: multiply-adds, the largest intermediate, elements written, or for each step the sum
+ * ("combo") or the greater ("limit") of its multiply-adds and 64 × its elements written. "combo-256" sets that factor.
  */
-export type Objective = (typeof OBJECTIVES)[number];
+export type Objective = (typeof OBJECTIVES)[number] | `${"combo" | "limit"}-${number}`;
+
+/** As opt_einsum spells them, where the hyphen is optional. */
+export const WEIGHED_OBJECTIVE = /^(combo|limit)-*(\d{1,15}(?:\.\d+)?)?$/;
 
 export const OPTIMIZERS = [
   "auto",
@@ -28,6 +31,13 @@ export const OPTIMIZERS = [
 
 export type Optimizer = (typeof OPTIMIZERS)[number];
 
+/** opt_einsum's other names for its optimisers. */
+export const ALIASES = { eager: "greedy", opportunistic: "greedy", "dynamic-programming": "dp" } as const;
+
+export type Alias = keyof typeof ALIASES;
+
+export const OPTIMIZER_NAMES = /* @__PURE__ */ [OPTIMIZERS, /* @__PURE__ */ Object.keys(ALIASES)].flat();
+
 /** A caller's own planner. Labels are integers that index `sizes`. */
 export type Planner = (
   network: { inputs: number[][]; output: number[]; sizes: number[] },
@@ -36,7 +46,7 @@ export type Planner = (
 
 /** The planning options, checked and with defaults filled in. Only a path's contents are still unchecked. */
 export interface PlanRequest {
-  readonly optimize: Optimizer | false | Path | Planner;
+  readonly optimize: Optimizer | Alias | false | Path | Planner;
   /** Absent unless the caller chose one. The default is "flops", but see `aboutToRun`. */
   readonly minimize?: Objective;
   readonly seed: number;

@@ -8,7 +8,7 @@ import { greedy } from "./greedy.js";
 import { ANNEALING, searchOrder } from "./optimizers.js";
 import { oneByOne, orderOf, problemOf, type Order, type Problem } from "./problem.js";
 import { slicesFor } from "./refine/slice.js";
-import type { Optimizer, PlanRequest } from "./request.js";
+import { ALIASES, type Alias, type Optimizer, type PlanRequest } from "./request.js";
 import { runTrial, type Search } from "./trial.js";
 import { earlier, watchFor, type Watch } from "./watch.js";
 
@@ -29,7 +29,7 @@ export function searchHere(search: Search<Schedule>, watch: Watch): Schedule {
 /** The optimiser that a request names, or the tree that it dictates. A caller's own planner runs here. */
 export function methodOf({ inputs, output, sizes }: Network, request: PlanRequest): Optimizer | Tree {
   const { optimize, minimize = "flops", seed } = request;
-  if (typeof optimize === "string") return optimize;
+  if (typeof optimize === "string") return ALIASES[optimize as Alias] ?? optimize;
   if (optimize === false) return treeFromPath([[...inputs.keys()]], inputs.length);
   const path =
     typeof optimize === "function"

@@ -41,6 +41,16 @@ describe("optimal", () => {
     );
   });
 
+  test.each(["combo", "limit"])("equals brute force for %s with any factor", (kind) => {
+    fc.assert(
+      fc.property(networks({ maxOperands: 4 }), fc.constantFrom(0, 0.5, 2, 5, 256), (network, factor) => {
+        const priceOf = (schedule) => recount(network, schedule, [], factor)[kind];
+        const found = findSchedule(network, { optimize: "optimal", seed: 0, minimize: `${kind}-${factor}` });
+        expect(priceOf(found)).toBe(Math.min(...[...allTrees(network.inputs.length)].map((tree) => priceOf({ tree }))));
+      }),
+    );
+  });
+
   test("equals brute force with empty axes", () => {
     fc.assert(
       fc.property(networks({ maxOperands: 4, sizes: [0, 1, 2, 3, 4, 5, 6] }), (network) => {

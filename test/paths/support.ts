@@ -63,7 +63,7 @@ export function cubic(operandCount, seed = 1) {
 }
 
 /** Counts a schedule from the definitions, and throws unless its tree uses every node once. */
-export function recount(network, { tree, sliced = [] }, constants = []) {
+export function recount(network, { tree, sliced = [] }, constants = [], factor = 64) {
   const fixed = new Set(sliced);
   const product = (labels) =>
     [...labels].reduce((all, label) => all * (fixed.has(label) ? 1 : network.sizes[label]), 1);
@@ -76,7 +76,7 @@ export function recount(network, { tree, sliced = [] }, constants = []) {
     density: network.densities?.[operand] ?? 1,
     constant: constants[operand] ?? false,
   }));
-  const sums = { flops: 0, write: 0, size: 0 };
+  const sums = { flops: 0, write: 0, size: 0, limit: 0 };
   for (const step of tree) {
     const args = step.map((node) => {
       const arg = nodes[node];
@@ -88,15 +88,17 @@ export function recount(network, { tree, sliced = [] }, constants = []) {
     for (const arg of args)
       for (const [label, count] of arg.counts) counts.set(label, (counts.get(label) ?? 0) + count);
     const constant = args.every((arg) => arg.constant);
-    if (!constant) sums.flops += args.reduce((cost, arg) => cost * arg.density, product(counts.keys()));
+    const flops = args.reduce((cost, arg) => cost * arg.density, product(counts.keys()));
+    if (!constant) sums.flops += flops;
     for (const [label, count] of counts) if (count === total.get(label)) counts.delete(label);
     sums.write += product(counts.keys());
+    sums.limit += Math.max(flops, factor * product(counts.keys()));
     sums.size = Math.max(sums.size, product(counts.keys()));
     nodes.push({ counts, density: 1, constant });
   }
   if (tree.length === 0 || nodes.filter(Boolean).length !== 1) throw new Error("The tree is incomplete.");
   const slices = sliced.reduce((all, label) => all * network.sizes[label], 1);
-  return { ...sums, flops: sums.flops * slices, combo: sums.flops + 64 * sums.write };
+  return { ...sums, flops: sums.flops * slices, combo: sums.flops + factor * sums.write };
 }
 
 /** Every tree of a few operands, with every choice of one-operand steps at the start. */

@@ -4,10 +4,15 @@ import { MAX_OPERANDS, overLimit } from "../core/limits.js";
 import { foreignShape, type ForeignArray } from "../operands/foreign.js";
 import { operandSubject, type Outline } from "../operands/inputs.js";
 import { checkShape } from "../operands/shape.js";
+import { kindOf, type TypedArray } from "../operands/typed.js";
 
-/** A list of sizes, or anything with one as its `shape`, such as a tensor. */
+/** A list of sizes, or anything with one as its `shape`, such as a tensor. A typed array of floats is a vector. */
 export type ShapeLike =
-  Shape | ForeignArray | { readonly shape: Shape; readonly dtype?: string; readonly storedEntries?: number };
+  | Shape
+  | Float32Array
+  | Float64Array
+  | ForeignArray
+  | { readonly shape: Shape; readonly dtype?: string; readonly storedEntries?: number };
 
 /** Takes the options, if there are any, off the end of a call's arguments. */
 export function popOptions(args: unknown[]): unknown {
@@ -34,6 +39,27 @@ export function readShapes(shapes: unknown): Outline[] {
     if (storedEntries !== undefined && !(Number.isSafeInteger(storedEntries) && storedEntries >= 0)) {
       throw new EinpathError("shape", `${subject} has storedEntries ${describe(storedEntries)}, which is not a count.`);
     }
-    return { shape: checkShape(shape, subject).slice(), storedEntries };
+    try {
+      return { shape: checkShape(shape, subject).slice(), storedEntries };
+    } catch (error) {
+      return { shape: shapeOfValues(shape, subject, error) };
+    }
   });
+}
+
+/** For what is not a list of sizes: the shape of a typed array of floats, or a refusal that says what was given. */
+function shapeOfValues(given: unknown, subject: string, error: unknown): Shape {
+  const kind = kindOf(given);
+  if (kind?.startsWith("Float")) return [(given as TypedArray).length];
+  const refusal = (words: string): EinpathError => new EinpathError("shape", `${subject} ${words}`);
+  if (kind) {
+    throw refusal(
+      `is ${describe(given)}, which could hold sizes or values. ` +
+        `Give Array.from(array, Number) for sizes, or [array.length] for values.`,
+    );
+  }
+  if (Array.isArray(given) && given.some((entry) => Array.isArray(entry) || kindOf(entry))) {
+    throw refusal("is nested arrays, where a shape belongs. Give its sizes, as in [2, 3], or tensor(values).");
+  }
+  throw error;
 }

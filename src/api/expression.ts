@@ -97,9 +97,10 @@ export function contractExpression<Head extends string, Tail extends string, Len
     const backend = mode.backendFor(choice);
     if (args.length !== positions.length) {
       const besides = positions.length < outlines.length ? " besides its constants" : "";
+      const hint = args.length === 1 && Array.isArray(args[0]) ? " Spread a list of operands: ...operands." : "";
       throw new EinpathError(
         "operand",
-        `The expression takes ${counted(positions.length, "operand")}${besides}, but got ${args.length}.`,
+        `The expression takes ${counted(positions.length, "operand")}${besides}, but got ${args.length}.${hint}`,
       );
     }
     const operands = positions.map((position, index) =>

@@ -1,6 +1,7 @@
 // A call's operands, of every kind.
 import type { Dense, Shape } from "../core/dense.js";
 import { promote, type DType } from "../core/dtype.js";
+import { counted, EinpathError, messageOf } from "../core/errors.js";
 import { MAX_OPERANDS, overLimit } from "../core/limits.js";
 import { isSource, type Input } from "../core/source.js";
 import { cast } from "./cast.js";
@@ -25,7 +26,28 @@ export function readInMemory(operand: unknown, index: number): Dense {
 
 export function readOperands(operands: readonly unknown[]): Input[] {
   if (operands.length > MAX_OPERANDS) throw overLimit("The call", MAX_OPERANDS, "operands");
-  return operands.map(readInput);
+  try {
+    return operands.map(readInput);
+  } catch (error) {
+    throw unspread(operands, error) ?? error;
+  }
+}
+
+/** The refusal of a list of operands that was passed as one, if that is what could not be read. */
+function unspread([list, ...rest]: readonly unknown[], cause: unknown): EinpathError | undefined {
+  if (rest.length > 0 || !Array.isArray(list) || !list.some((entry) => typeof entry === "object")) return undefined;
+  try {
+    Array.from(list, readInput);
+  } catch {
+    return undefined;
+  }
+  const spread = `a list of ${counted(list.length, "operand")}`;
+  // Nested arrays may instead be one ragged operand.
+  const mayBeRagged = list.every((entry) => typeof entry !== "object" || Array.isArray(entry));
+  const finding = mayBeRagged
+    ? `${messageOf(cause)} If it is ${spread}, spread it`
+    : `Got ${spread} as one argument. Spread it`;
+  return new EinpathError("operand", `${finding}: (equation, ...operands).`, { cause });
 }
 
 export function promotedDtype(operands: readonly { readonly dtype: DType }[]): DType {

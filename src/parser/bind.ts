@@ -75,7 +75,10 @@ export function bind(equation: ParsedEquation, shapes: readonly Shape[]): Networ
 function checkOperandCount(equation: ParsedEquation, given: number): void {
   const { inputs } = equation;
   if (given === inputs.length) return;
-  const hint = given === 1 ? " Each operand is an argument of its own, and each shape an entry of the list." : "";
+  const hint =
+    given === 1
+      ? " Each operand is an argument of its own, so spread a list of them: ...operands. Each shape is an entry of the list."
+      : "";
   throw refusal(
     "operand",
     `The equation has ${counted(inputs.length, "input term")}, but got ${counted(given, "operand")}.${hint}`,

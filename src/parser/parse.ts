@@ -24,11 +24,14 @@ export function parse(equation: unknown, words: boolean = false): ParsedEquation
 
 function readStructured(equation: unknown): { inputs: Term[]; output?: Term } {
   const { inputs, output, ...rest } = (equation ?? {}) as { inputs?: unknown; output?: unknown };
-  if (!Array.isArray(inputs) || inputs.length === 0) {
+  if (!Array.isArray(inputs)) {
     throw new EinpathError(
       "equation",
       `The equation must be a string, or { inputs, output } with a list of labels for each operand. Got ${describe(equation)}.`,
     );
+  }
+  if (inputs.length === 0) {
+    throw new EinpathError("equation", "The equation's inputs are empty. A contraction needs at least one operand.");
   }
   // Other keys are welcome (a network file also has sizes), but a misspelt output would silently become implicit.
   const misspelt = Object.keys(rest).find((key) => /^out|^ouput/i.test(key));

@@ -1,3 +1,4 @@
+import type { FileHandle } from "node:fs/promises";
 import zlib from "node:zlib";
 import type { Entry, ZipFile } from "yauzl";
 import { stridesOf } from "../core/dense.js";
@@ -17,30 +18,82 @@ const NOT_DATA = /\/$|^__MACOSX\/|(^|\/)\.DS_Store$/;
 /** Deflate cannot shrink data by more: https://zlib.net/zlib_tech.html */
 const BEST_COMPRESSION = 1032;
 
+/** From PKWARE's APPNOTE: the flags of plain and strong encryption, and how an entry of the directory starts. */
+const ENCRYPTED = 0x41;
+const DIRECTORY_ENTRY = "PK\x01\x02";
+
+/** An archive's arrays, by NumPy's keys. */
+interface Arrays extends Map<string, Tensor> {
+  /** The members that are not in the map, such as arrays of text, with the refusal that `get` throws for each. */
+  readonly unreadable: ReadonlyMap<string, EinpathError>;
+}
+
 /**
- * Reads every array of an .npz archive, stored or compressed, into memory. The keys are NumPy's.
+ * Reads the arrays of an .npz archive, stored or compressed, into memory. The keys are NumPy's. A member that is no
+ * array of numbers is left out, and asking for it says why. A damaged archive is refused whole.
  *
  * @example
  * const weights = (await readNpz("model.npz")).get("weights");
  */
-export async function readNpz(file: string | URL): Promise<Map<string, Tensor>> {
+export async function readNpz(file: string | URL): Promise<Arrays> {
   const named = nameFile(file);
-  await attempt("read", named.name, () => checkIsZip(named));
-  const { default: yauzl } = await import("yauzl");
+  const handle = await attempt("read", named.name, () => openToRead(named));
+  let members: Map<string, Member>;
+  try {
+    const start = await attempt("read", named.name, async () => readStart(handle, (await handle.stat()).size));
+    if (!ZIP_MAGICS.includes(start.toString("latin1", 0, 4))) throw wrongFormat(start, ".npz", named.name);
+    members = await readMembers(named, handle);
+  } finally {
+    await handle.close();
+  }
+
   const arrays = new Map<string, Tensor>();
-  let subject = named.name;
+  const unreadable = new Map<string, EinpathError>();
+  for (const [key, member] of members) {
+    if (member instanceof EinpathError) unreadable.set(key, member);
+    else arrays.set(key, member);
+  }
+  if (arrays.size === 0 && unreadable.size > 0) throw [...unreadable.values()][0];
+  const get = (key: string): Tensor | undefined => {
+    if (unreadable.has(key) && !arrays.has(key)) throw unreadable.get(key);
+    return Map.prototype.get.call(arrays, key);
+  };
+  return Object.defineProperties(arrays, { get: { value: get }, unreadable: { value: unreadable } }) as Arrays;
+}
+
+/** An array, or why a member cannot be read as one. */
+type Member = Tensor | EinpathError;
+
+async function readMembers(file: NamedFile, handle: FileHandle): Promise<Map<string, Member>> {
+  const { default: yauzl } = await import("yauzl");
+  const members = new Map<string, Member>();
+  let subject = file.name;
   let zip: ZipFile | undefined;
   try {
     // Names are keys here, never paths, so yauzl must not refuse one such as "/layer/weight".
-    zip = await yauzl.openPromise(named.path, { decodeStrings: false, autoClose: false });
+    zip = await yauzl.openPromise(file.path, { decodeStrings: false, autoClose: false });
     for await (const entry of zip.eachEntry()) {
-      const member = yauzl.getFileNameLowLevel(entry.generalPurposeBitFlag, entry.fileNameRaw, entry.extraFields, true);
-      if (NOT_DATA.test(member)) continue;
-      subject = `${JSON.stringify(member)} in ${named.name}`;
-      arrays.set(member.replace(/\.npy$/, ""), await readMember(zip, entry, subject));
-      subject = named.name;
+      const nameOf = (flags: number, raw: Buffer): string =>
+        yauzl.getFileNameLowLevel(flags, raw, entry.extraFields, true);
+      const name = nameOf(entry.generalPurposeBitFlag, entry.fileNameRaw);
+      subject = `${JSON.stringify(name)} in ${file.name}`;
+      // No checksum covers the directory, but each member has a header of its own that says the same.
+      const local = await zip.readLocalFileHeaderPromise(entry);
+      const localName = nameOf(local.generalPurposeBitFlag, local.fileName);
+      if (localName !== name)
+        throw refusal(subject, `is damaged: its own header names it ${JSON.stringify(localName)}.`);
+      const flagsDiffer = (local.generalPurposeBitFlag ^ entry.generalPurposeBitFlag) & ENCRYPTED;
+      if (flagsDiffer || local.compressionMethod !== entry.compressionMethod) {
+        throw refusal(subject, "is damaged: its own header and the archive's directory differ on how it is stored.");
+      }
+      if (!NOT_DATA.test(name)) members.set(name.replace(/\.npy$/, ""), await readMember(zip, entry, subject));
+      subject = file.name;
     }
-    return arrays;
+    // yauzl stops at the archive's count of members, so a count that is too low would lose the rest in silence.
+    const { buffer } = await handle.read(Buffer.alloc(4), 0, 4, Number(zip.readEntryCursor));
+    if (buffer.toString("latin1") === DIRECTORY_ENTRY)
+      throw refusal(file.name, "is damaged: it miscounts its members.");
+    return members;
   } catch (cause) {
     if (cause instanceof EinpathError) throw cause;
     throw new EinpathError("file", `${subject} is damaged or cut short: ${messageOf(cause)}`, { cause });
@@ -49,44 +102,44 @@ export async function readNpz(file: string | URL): Promise<Map<string, Tensor>> 
   }
 }
 
-async function checkIsZip(file: NamedFile): Promise<void> {
-  const handle = await openToRead(file);
-  try {
-    const start = await readStart(handle, (await handle.stat()).size);
-    if (!ZIP_MAGICS.includes(start.toString("latin1", 0, 4))) throw wrongFormat(start, ".npz", file.name);
-  } finally {
-    await handle.close();
-  }
-}
-
-async function readMember(zip: ZipFile, entry: Entry, name: string): Promise<Tensor> {
+/** Throws for damage alone. Only the checksum can tell a damaged header from a sound one that we cannot use. */
+async function readMember(zip: ZipFile, entry: Entry, name: string): Promise<Member> {
   const size = entry.uncompressedSize;
   if (!entry.canDecodeFileData()) {
-    throw refusal(name, entry.isEncrypted() ? "is encrypted." : "is compressed by another method than deflate.");
+    return refusal(name, entry.isEncrypted() ? "is encrypted." : "is compressed by another method than deflate.");
   }
   if (size > BEST_COMPRESSION * entry.compressedSize) throw refusal(name, "is shorter than the archive says.");
 
-  let header: Header | undefined, data: Data | undefined;
+  let header: Header | undefined, data: Data | undefined, unreadable: EinpathError | undefined;
   let [position, checksum] = [0, 0];
   const first: Buffer[] = [];
   for await (let piece of (await zip.openReadStreamPromise(entry)) as AsyncIterable<Buffer>) {
     // Node has crc32 from 20.15 on.
     checksum = zlib.crc32?.(piece, checksum) ?? entry.crc32;
     position += piece.length;
-    if (!header) {
+    if (unreadable) continue;
+    if (!header || !data) {
       first.push(piece);
       if (position < Math.min(size, LONGEST_HEADER)) continue;
       piece = Buffer.concat(first);
-      header = parseHeader(piece, size, name);
-      data = allocateWhole(header.shape, header.type.dtype, name);
+      try {
+        header = parseHeader(piece, size, name);
+        data = allocateWhole(header.shape, header.type.dtype, name);
+      } catch (error) {
+        if (!(error instanceof EinpathError)) throw error;
+        // What is too large to hold would also take long to check.
+        if (error.code === "limit") return error;
+        unreadable = error;
+        continue;
+      }
     }
-    const stored = storedPart(data!, header.type);
+    const stored = storedPart(data, header.type);
     const offset = position - piece.length - header.dataStart;
     const [from, to] = [Math.max(0, offset), Math.min(stored.byteLength, offset + piece.length)];
     if (from < to) piece.copy(viewOf(sliceOf(stored, from, to - from)), 0, from - offset, to - offset);
   }
-  if (!header || !data) throw wrongFormat(Buffer.alloc(0), ".npy", name);
   if (checksum !== entry.crc32) throw refusal(name, "is damaged: its checksum is wrong.");
+  if (!header || !data) return unreadable ?? wrongFormat(Buffer.alloc(0), ".npy", name);
 
   const { shape, order, type } = header;
   decode(data, type);

@@ -1,3 +1,4 @@
+import { writeFileSync } from "node:fs";
 import zlib from "node:zlib";
 import { expect, test } from "vitest";
 import { readNpy, readNpz } from "../../src/io/index.js";
@@ -85,6 +86,39 @@ test.each([
   ["cut short", zipOf({ "x.npy": large.subarray(0, -8) }, true, { size: large.length })],
   ["another method than deflate", zipOf({ "x.npy": small }, false, { method: 12 })],
 ])("a refusal says: %s", (phrase, bytes) => expectRefusal(readZip(bytes), "a.npz", phrase));
+
+test("a member that cannot be read is left out, and asking for it says why", async () => {
+  const text = Buffer.concat([headerBytes(dictionaryOf("<U3", [2])), Buffer.alloc(24)]);
+  const arrays = await readZip(zipOf({ "y.npy": text, "X.npy": small, "notes.txt": Buffer.from("Hello") }, true));
+  expect([...arrays.keys()]).toEqual(["X"]);
+  expect([arrays.get("X").shape, arrays.get("z"), arrays.has("y")]).toEqual([[2, 3], undefined, false]);
+  expect(() => arrays.get("y")).toThrow(/^"y.npy" in ".*a.npz" holds text/);
+  expect([...arrays.unreadable.keys()]).toEqual(["y", "notes.txt"]);
+});
+
+test.skipIf(!zlib.crc32)("whichever bit is flipped, an archive is refused or reads the same", async () => {
+  const bytes = zipOf({ "é.npy": small, "b.npy": npyBytes("<f4", [1], false, () => 7) });
+  const right = [...(await readZip(bytes))];
+  const file = scratchFile(bytes, "flipped.npz");
+  for (let at = 0; at < bytes.length; at++) {
+    // Padding in the arrays' headers is most of the file, and one bit of each byte of it will do.
+    for (const bit of bytes[at] === 0x20 ? [1] : [1, 2, 8, 64]) {
+      writeFileSync(
+        file,
+        bytes.map((byte, index) => (index === at ? byte ^ bit : byte)),
+      );
+      const read = await readNpz(file).catch((error) => error);
+      if (read instanceof Error) expect(read.code).toBe("file");
+      else expect([at, bit, ...read]).toEqual([at, bit, ...right]);
+    }
+  }
+});
+
+test("a changed name is refused", async () => {
+  const bytes = zipOf({ "a.npy": small, "b.npy": small });
+  bytes[bytes.lastIndexOf("b.npy")] ^= 1;
+  await expectRefusal(readZip(bytes), '"c.npy" in', 'its own header names it "b.npy"');
+});
 
 test.skipIf(!zlib.crc32)("a flipped bit is refused", async () => {
   const bytes = zipOf({ "x.npy": large });

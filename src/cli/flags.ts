@@ -1,11 +1,12 @@
 import bytes from "bytes";
-import { InvalidArgumentError, Option } from "commander";
+import { InvalidArgumentError, Option, type Command } from "commander";
 import { BACKEND_NAMES } from "../backends/registry.js";
 import { messageOf } from "../core/errors.js";
 import type { PlanOptions } from "../engine/options.js";
 import { parseCount, parseShapes } from "../parser/sizes.js";
 import { OBJECTIVES, OPTIMIZERS, type Objective } from "../paths/request.js";
 import type { PlanJson } from "../plan/stored.js";
+import { mistake } from "./errors.js";
 
 function wholeNumber(least: number): (text: string) => number {
   return (text) => {
@@ -52,11 +53,40 @@ export const threadsFlag = (): Option =>
 
 export const backendFlag = (): Option => new Option("--backend <name>", BACKEND_NAMES.join(", "));
 
+/** Other users of a machine can see a process's arguments, and a URL may hold a password. */
+const REDIS_VARIABLE = "EINPATH_REDIS_URL";
+
+export function redisFlag(purpose: string): Option {
+  return new Option("--redis [url]", `${purpose} (default URL: $${REDIS_VARIABLE})`).argParser((text) => {
+    if (text.includes("://")) return text;
+    // The text is not shown: it may be a URL with a password.
+    throw mistake(`--redis takes a URL, such as redis://HOST:6379. To use ${REDIS_VARIABLE}, put --redis last.`);
+  });
+}
+
+export function redisUrlOf(flag: string | true | undefined): string {
+  const url = typeof flag === "string" ? flag : process.env[REDIS_VARIABLE];
+  if (url) return url;
+  throw mistake(`Give the Redis server as --redis URL, or set ${REDIS_VARIABLE}.`);
+}
+
+/** Commander gives a flag whatever word follows it, even another flag: "--html --json" would write a file "--json". */
+export function refuseFlagsAsValues(command: Command): void {
+  for (const option of command.options.filter(({ required }) => required)) {
+    const parse = option.parseArg ?? ((text: string): string => text);
+    option.argParser((text, previous) => {
+      if (!/^(--|-[a-z]$)/i.test(text)) return parse(text, previous);
+      const asFile = option.flags.endsWith("<file>") ? ` For a file of that name, write ./${text}.` : "";
+      throw mistake(`${option.flags} needs a value, but is followed by the flag ${text}.${asFile}`);
+    });
+  }
+}
+
 /** The flags that `plan` and `run` share. The library checks the names, and suggests the nearest. */
 export function planFlags(): Option[] {
   return [
     new Option("--optimize <name>", OPTIMIZERS.join(", ")),
-    new Option("--minimize <objective>", OBJECTIVES.join(", ")),
+    new Option("--minimize <objective>", `${OBJECTIVES.join(", ")}, or with a factor, as in combo-256`),
     new Option("--time-limit <seconds>", "search for this long, then take the best plan").argParser(seconds),
     new Option("--trials <n>", "attempts of a random search").argParser(wholeNumber(1)),
     new Option("--seed <n>", "seed of a random search (default: 0)").argParser(wholeNumber(0)),

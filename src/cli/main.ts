@@ -3,6 +3,7 @@ import { Command, CommanderError } from "commander";
 import { EinpathError, messageOf } from "../core/errors.js";
 import { addBackends } from "./backends.js";
 import { exitCodeOf, inFlags, mistake, MISTAKE, withoutPasswords } from "./errors.js";
+import { refuseFlagsAsValues } from "./flags.js";
 import { addPlan } from "./plan.js";
 import { addRun } from "./run.js";
 import { addWorker } from "./worker.js";
@@ -36,6 +37,7 @@ export async function main(args: readonly string[], version: string): Promise<nu
     .configureOutput({ outputError: complain })
     .exitOverride();
   for (const add of [addPlan, addRun, addWorker, addBackends]) add(program, signal);
+  program.commands.forEach(refuseFlagsAsValues);
 
   try {
     await program.parseAsync(args.map(protectEquation), { from: "user" });

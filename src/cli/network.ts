@@ -2,16 +2,19 @@ import type { Shape } from "../core/dense.js";
 import { describe, EinpathError } from "../core/errors.js";
 import { shapeOf, type Label } from "../core/network.js";
 import { refusal } from "../io/file.js";
+import { bind } from "../parser/bind.js";
 import type { StructuredEquation } from "../parser/equation.js";
 import { parse } from "../parser/parse.js";
-import { openPlan, type PlanJson } from "../plan/stored.js";
+import { openPlan, storePlan, type PlanJson } from "../plan/stored.js";
 import { readJson } from "./json.js";
+import { isNestedEinsum, treeFromNested } from "./nested-einsum.js";
 
-interface NetworkFile {
+export interface NetworkFile {
   readonly equation: StructuredEquation;
-  readonly shapes: Shape[];
-  /** The file itself, if it is a stored plan. */
-  readonly plan?: PlanJson;
+  /** The shapes that the file gives, or the refusal of one that gives none. */
+  readonly shapes: Shape[] | EinpathError;
+  /** The order that the file holds, if it does, as a plan for operands of these shapes. */
+  planFor?(shapes: readonly Shape[]): PlanJson;
 }
 
 type Fields = Readonly<Record<string, unknown>>;
@@ -22,10 +25,13 @@ const isFields = (value: unknown): value is Fields =>
 /** No equation has a lone dot. */
 export const isJsonName = (arg: string): boolean => /\.json$/i.test(arg);
 
-/** Reads cotengra's JSON, OMEinsum's, or a stored plan. */
+/** Reads cotengra's JSON, OMEinsum's network or tree, or a stored plan. */
 export async function readNetwork(file: string): Promise<NetworkFile> {
   const { json, name } = await readJson(file);
-  if (isFields(json) && json.format === "einpath-plan") return fromPlan(json, name);
+  return isFields(json) && json.format === "einpath-plan" ? fromPlan(json, name) : fromNetwork(json, name);
+}
+
+function fromNetwork(json: unknown, name: string): NetworkFile {
   const fields = isFields(json) ? json : {};
   const { einsum } = fields;
   const [terms, keys] = isFields(einsum)
@@ -39,15 +45,21 @@ export async function readNetwork(file: string): Promise<NetworkFile> {
         `or OMEinsum's {"einsum": {"ixs", "iy"}, "size"}.`,
     );
   }
-  if (!isFields(sizes)) throw refusal(name, `needs "${keys[2]}", an object that gives each label's size.`);
+  const needsSizes = `needs "${keys[2]}", an object that gives each label's size`;
+  if (sizes !== undefined && !isFields(sizes)) throw refusal(name, `${needsSizes}.`);
   if (output === undefined) throw refusal(name, `needs "${keys[1]}", the labels of the result. For a scalar, give [].`);
 
-  const keyOf = keyFinder(sizes);
+  const keyOf = keyFinder(sizes ?? {});
   // In Python a string serves as a list of its characters.
   const termOf = (term: unknown): Label[] =>
     typeof term === "string" || Array.isArray(term) ? Array.from(term, keyOf) : (term as Label[]);
   const equation = { inputs: inputs.map(termOf), output: termOf(output) };
   naming(name, () => parse(equation));
+  const planFor = isNestedEinsum(fields.tree)
+    ? naming(name, () => planOfTree(equation, fields.tree, termOf(fields.slices ?? [])))
+    : undefined;
+  if (!sizes) return { equation, planFor, shapes: refusal(name, `${needsSizes}, or else --shapes.`) };
+
   const sizeOf = (label: Label): number => {
     if (!Object.hasOwn(sizes, label)) {
       throw refusal(name, `gives no size for the label ${describe(label)} in "${keys[2]}".`);
@@ -57,7 +69,21 @@ export async function readNetwork(file: string): Promise<NetworkFile> {
     if (Number.isSafeInteger(size) && size >= 0) return size;
     throw refusal(name, `gives the label ${describe(label)} the size ${describe(given)}. A size is a whole number.`);
   };
-  return { equation, shapes: equation.inputs.map((term) => term.map(sizeOf)) };
+  return { equation, planFor, shapes: equation.inputs.map((term) => term.map(sizeOf)) };
+}
+
+function planOfTree(equation: StructuredEquation, nested: unknown, slices: readonly Label[]): NetworkFile["planFor"] {
+  const tree = treeFromNested(nested, equation.inputs.length);
+  const labels = new Set(equation.inputs.flat());
+  if (!Array.isArray(slices) || !slices.every((label) => labels.has(label))) {
+    throw new EinpathError("path", `The "slices" must list labels of the inputs. Got ${describe(slices)}.`);
+  }
+  const isSliced = new Set(slices);
+  return (shapes) => {
+    const network = bind(parse(equation), shapes);
+    const sliced = [...network.names.keys()].filter((label) => isSliced.has(network.names[label]));
+    return storePlan(network, { tree, sliced });
+  };
 }
 
 /**
@@ -73,9 +99,10 @@ function keyFinder(sizes: Fields): (label: Label) => Label {
   };
 }
 
-export async function readPlan(file: string): Promise<PlanJson> {
+/** Reads a file that must hold an order: a stored plan, or OMEinsum's tree. */
+export async function readOrder(file: string): Promise<NetworkFile> {
   const { json, name } = await readJson(file);
-  return fromPlan(json, name).plan!;
+  return isFields(json) && isNestedEinsum(json.tree) ? fromNetwork(json, name) : fromPlan(json, name);
 }
 
 function fromPlan(json: unknown, name: string): NetworkFile {
@@ -84,7 +111,7 @@ function fromPlan(json: unknown, name: string): NetworkFile {
   return {
     equation: { inputs: inputs.map(named), output: named(output) },
     shapes: inputs.map((term) => shapeOf(term, sizes)),
-    plan: json as PlanJson,
+    planFor: () => json as PlanJson,
   };
 }
 

@@ -81,10 +81,15 @@ async function readSubject(
   subject: string,
   shapes: Shape[] | undefined,
 ): Promise<{ equation: Equation; shapes: Shape[]; plan?: PlanJson }> {
-  if (shapes && isJsonName(subject)) throw mistake("--shapes goes with an equation. A network file has its own sizes.");
-  if (shapes) return { equation: subject, shapes };
-  if (/[/\\]|[^.]\.\w+$/.test(subject) || existsSync(subject)) return readNetwork(subject);
-  throw mistake(`${describe(subject)} is not a file. If it is an equation, give its shapes, as in --shapes 2x3,3x4.`);
+  if (shapes && !isJsonName(subject)) return { equation: subject, shapes };
+  if (!shapes && !/[/\\]|[^.]\.\w+$/.test(subject) && !existsSync(subject)) {
+    throw mistake(`${describe(subject)} is not a file. If it is an equation, give its shapes, as in --shapes 2x3,3x4.`);
+  }
+  const { equation, shapes: own, planFor } = await readNetwork(subject);
+  if (shapes && Array.isArray(own)) throw mistake("--shapes goes with an equation. This file has its own sizes.");
+  const known = shapes ?? own;
+  if (!Array.isArray(known)) throw known;
+  return { equation, shapes: known, plan: planFor?.(known) };
 }
 
 /** The stored form, and the figures that a script would otherwise have to work out from it. */

@@ -9,8 +9,17 @@ import type { ContractOptions } from "../engine/options.js";
 import { createNpy, openNpy } from "../io/index.js";
 import { bullmqRunner } from "../runners/bullmq/index.js";
 import { mistake } from "./errors.js";
-import { backendFlag, byteCount, planFlags, planOptionsOf, storedOrSearch, type PlanFlags } from "./flags.js";
-import { isJsonName, readNetwork, readPlan } from "./network.js";
+import {
+  backendFlag,
+  byteCount,
+  planFlags,
+  planOptionsOf,
+  redisFlag,
+  redisUrlOf,
+  storedOrSearch,
+  type PlanFlags,
+} from "./flags.js";
+import { isJsonName, readNetwork, readOrder } from "./network.js";
 import { print, printTensorJson } from "./print.js";
 import { log, withProgress } from "./progress.js";
 
@@ -18,7 +27,7 @@ interface Flags extends PlanFlags, Pick<ContractOptions, "backend" | "dtype" | "
   readonly output?: string;
   readonly plan?: string;
   readonly maxMemory?: number;
-  readonly redis?: string;
+  readonly redis?: string | true;
   readonly json?: boolean;
 }
 
@@ -38,9 +47,11 @@ export function addRun(program: Command, signal: AbortSignal): void {
     .argument("<files...>", "a .npy file for each operand")
     .option("-o, --output <file>", "write the result to a .npy file (default: print it)")
     .addOption(backendFlag())
-    .addOption(new Option("--plan <file>", "the order to use, from plan --json").conflicts(searchFlags))
+    .addOption(
+      new Option("--plan <file>", "the order to use, from plan --json or OMEinsum's writejson").conflicts(searchFlags),
+    )
     .option("--max-memory <size>", "peak working memory, such as 512MB, met by running in chunks", byteCount)
-    .option("--redis <url>", "run the slices on the workers of this Redis server")
+    .addOption(redisFlag("run the slices on the workers of a Redis server"))
     .option("--dtype <name>", `the type to compute in: ${DTYPES.join(", ")}`)
     .option("--semiring <name>", "what sum and product mean, such as max-plus");
   for (const flag of planFlags()) command.addOption(flag);
@@ -61,20 +72,26 @@ async function contractFiles(
   if (/\.np[yz]$/i.test(subject))
     throw mistake(`The equation comes before the files: einpath run "ij,jk->ik" a.npy b.npy`);
   if (flags.output === "-") throw mistake("-o takes the name of a file. To print the result, leave it out.");
-  const { equation, plan } = isJsonName(subject) ? await readNetwork(subject) : { equation: subject, plan: undefined };
+  const network = isJsonName(subject) ? await readNetwork(subject) : undefined;
+  const order = flags.plan === undefined ? undefined : await readOrder(flags.plan);
   const { backend, dtype, semiring, output, maxMemory, redis } = flags;
   const options: ContractOptions = {
     ...planOptionsOf(flags),
     ...{ backend, dtype, semiring, signal, maxMemoryBytes: maxMemory },
-    optimize: flags.plan === undefined ? storedOrSearch(planOptionsOf(flags), plan) : await readPlan(flags.plan),
     out: output === undefined ? undefined : createNpy(output),
-    runner: redis === undefined ? undefined : bullmqRunner({ url: redis, log }),
+    // The variable alone moves no run: a machine that is set up as a worker still runs its own commands itself.
+    runner: redis === undefined ? undefined : bullmqRunner({ url: redisUrlOf(redis), log }),
   };
   const sources = new Map<string, Source>();
   for (const file of new Set(files)) sources.set(file, await openNpy(file));
   const operands = files.map((file) => sources.get(file)!);
   try {
-    return await withProgress((onProgress) => contractAsync(equation, ...operands, { ...options, onProgress }));
+    const plan = (order ?? network)?.planFor?.(operands.map(({ shape }) => shape));
+    const optimize = order ? plan : storedOrSearch(planOptionsOf(flags), plan);
+    const equation = network?.equation ?? subject;
+    return await withProgress((onProgress) =>
+      contractAsync(equation, ...operands, { ...options, optimize, onProgress }),
+    );
   } catch (cause) {
     if (!(cause instanceof EinpathError) || cause.code === "file") throw cause;
     const withFile = (words: string, index: number): string => (files[index] ? `${words} (${files[index]})` : words);

@@ -29,8 +29,10 @@ beforeAll(() =>
 );
 afterAll(() => rmSync(directory, { recursive: true }));
 
-function start(args, nodeFlags = []) {
-  const child = spawn(process.execPath, [...nodeFlags, program, ...args], { env: { ...process.env, TERM: "xterm" } });
+function start(args, nodeFlags = [], variables = {}) {
+  const child = spawn(process.execPath, [...nodeFlags, program, ...args], {
+    env: { ...process.env, TERM: "xterm", ...variables },
+  });
   onTestFinished(() => void child.kill("SIGKILL"));
   let stderr = "";
   child.stderr.on("data", (piece) => (stderr += piece));
@@ -78,10 +80,11 @@ test("a terminal gets a bar with the time remaining", async () => {
 
 test.skipIf(skipsRedis)("run waits for a worker, which runs the slices and stops on a signal", async () => {
   const [{ url }, at] = [await startRedis(), await folderOf({ "a.npy": ones(6, 6) })];
-  const run = start(["run", "ij,jk,ki->", ...Array(3).fill(at("a.npy")), "--max-size", "6", "--redis", url]);
+  const args = ["run", "ij,jk,ki->", ...Array(3).fill(at("a.npy")), "--max-size", "6", "--redis"];
+  const run = start(args, [], { EINPATH_REDIS_URL: url });
   const printed = text(run.child.stdout);
   await until(() => run.stderr().includes("Waiting for a worker"));
-  const worker = start(["worker", "--redis", url, "--threads", "1"]);
+  const worker = start(["worker", "--redis", url, "--threads", "1"], [], { EINPATH_REDIS_URL: "the flag comes first" });
   expect([await printed, await run.code]).toEqual(["Tensor float32 [] 216\n", 0]);
   worker.child.kill("SIGTERM");
   expect(await worker.code).toBe(0);

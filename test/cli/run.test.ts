@@ -1,5 +1,5 @@
 import { readdirSync, writeFileSync } from "node:fs";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { byteCount } from "../../src/cli/flags.js";
 import { contractPath, tensor } from "../../src/index.js";
 import { readNpy } from "../../src/io/index.js";
@@ -89,6 +89,11 @@ test.each([
   ["plan ij --shapes 2x3 --max-size 0", 2, "1 or more"],
   ["plan none.json", 1, "no such file"],
   ["plan ij --shapes 2x3 --html net.json", 2, "the name of the page"],
+  ["plan ij --shapes 2x3 --html --json", 2, "--html <file> needs a value, but is followed by the flag --json"],
+  ["plan ij --shapes --json", 2, "followed by the flag --json"],
+  ["run ij a.npy -o --json", 2, "write ./--json"],
+  ["run ij a.npy --backend -o c.npy", 2, "followed by the flag -o"],
+  ["run ij --redis a.npy", 2, "put --redis last"],
   ["worker --redis localhost", 2, "redis://"],
   ["plan -ij,j->i --shapes 2x3,3", 2, "must be part of the arrow"],
   ["plam ij", 2, "Did you mean plan?"],
@@ -113,6 +118,19 @@ test.each([
 test.each(["", "plan", "run", "worker", "backends"])("einpath %s --help has an example", async (command) => {
   const printed = await einpath(...`${command} --help`.trim().split(" "));
   expect(printed).toMatchObject({ code: 0, stdout: expect.stringMatching(/Examples?:\n {2}einpath /) });
+});
+
+test("only --redis makes a run read EINPATH_REDIS_URL", async () => {
+  const at = await matrices();
+  const run = (...flags) => einpath("run", "ij->", at("a.npy"), ...flags);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  vi.stubEnv("EINPATH_REDIS_URL", undefined);
+  for (const printed of [await run("--redis"), await einpath("worker"), await einpath("worker", "--redis")]) {
+    expect(printed).toMatchObject({ code: 2, stderr: expect.stringContaining("or set EINPATH_REDIS_URL") });
+  }
+  vi.stubEnv("EINPATH_REDIS_URL", "not a URL");
+  expect((await run("--redis", "--json")).stderr).toContain("must have the form");
+  expect((await run()).stdout).toBe("Tensor float64 [] 10\n");
 });
 
 test("backends lists each one", async () => {

@@ -4,7 +4,6 @@ import { checkOptions, CONTRACT_CHECKS, type Checks } from "../api/options.js";
 import { elementCount, type Shape } from "../core/dense.js";
 import { drive } from "../core/drive.js";
 import { EinpathError, messageOf } from "../core/errors.js";
-import { MAX_OPERANDS, overLimit } from "../core/limits.js";
 import { shapeOf } from "../core/network.js";
 import { SUM_PRODUCT } from "../core/semiring.js";
 import { nest } from "../core/tensor.js";
@@ -12,7 +11,7 @@ import { SYNC } from "../engine/mode.js";
 import type { PlanOptions } from "../engine/options.js";
 import { plan, type Planned } from "../engine/planning.js";
 import type { Arithmetic } from "../kernels/js/callback.js";
-import { operandSubject } from "../operands/inputs.js";
+import { operandSubject, readEach } from "../operands/inputs.js";
 import type { Operand } from "../operands/read.js";
 import type { Equation } from "../parser/equation.js";
 import { lower } from "../program/lower.js";
@@ -60,8 +59,7 @@ export function evaluateExact(
   caller: string,
 ): unknown {
   const options = checkOptions<PlanOptions>(givenOptions, EXACT_CHECKS, caller);
-  if (given.length > MAX_OPERANDS) throw overLimit("The call", MAX_OPERANDS, "operands");
-  const operands = given.map((operand, index) => readEntries(operand, operandSubject(index)));
+  const operands = readEach(given, (operand, index) => readEntries(operand, operandSubject(index)));
   const { network, schedule } = drive(plan(SYNC, equation, operands, options, {})) as Planned;
   const shape = shapeOf(network.output, network.sizes);
 

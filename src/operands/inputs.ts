@@ -25,19 +25,29 @@ export function readInMemory(operand: unknown, index: number): Dense {
 }
 
 export function readOperands(operands: readonly unknown[]): Input[] {
+  return readEach(operands, readInput);
+}
+
+type Reader<Read> = (operand: unknown, index: number) => Read;
+
+export function readEach<Read>(operands: readonly unknown[], read: Reader<Read>): Read[] {
   if (operands.length > MAX_OPERANDS) throw overLimit("The call", MAX_OPERANDS, "operands");
   try {
-    return operands.map(readInput);
+    return operands.map(read);
   } catch (error) {
-    throw unspread(operands, error) ?? error;
+    throw unspread(operands, read, error) ?? error;
   }
 }
 
 /** The refusal of a list of operands that was passed as one, if that is what could not be read. */
-function unspread([list, ...rest]: readonly unknown[], cause: unknown): EinpathError | undefined {
+function unspread(
+  [list, ...rest]: readonly unknown[],
+  read: Reader<unknown>,
+  cause: unknown,
+): EinpathError | undefined {
   if (rest.length > 0 || !Array.isArray(list) || !list.some((entry) => typeof entry === "object")) return undefined;
   try {
-    Array.from(list, readInput);
+    Array.from(list, read);
   } catch {
     return undefined;
   }

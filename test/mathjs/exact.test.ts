@@ -246,3 +246,8 @@ describe("the plugin", () => {
     expectRefusal(() => light.einsum(",", 1n, 0.5), "operand", "has no Fraction");
   });
 });
+
+test("a list of operands that is not spread is named as the cause", () => {
+  const vector = math.matrix([fraction(1, 2)]);
+  expectRefusal(() => contractExact(math, "i,i", [vector, vector]), "operand", "list of 2 operands as one argument");
+});

@@ -20,12 +20,12 @@ const { outputFiles } = await build({
   platform: "node",
   format: "cjs",
   target: "node20",
-  // Evaluated code would look for ONNX Runtime in the working directory, so it is given a `require` of our own.
+  // Evaluated code would look for packages in the working directory, so it is given a file and a `require` of our own.
   supported: { "dynamic-import": false },
-  banner: { js: "(require => {" },
+  define: { "import.meta.url": "anchor" },
+  banner: { js: `((anchor) => ((require) => {` },
   footer: {
-    js: `})((({ workerData }) => workerData ? require("node:module").createRequire(workerData) : require)(
-      require("node:worker_threads")))`,
+    js: `})(anchor ? require("node:module").createRequire(anchor) : require))(require("node:worker_threads").workerData)`,
   },
 });
 

@@ -15,12 +15,10 @@ export interface Thread {
   stop(): Promise<unknown>;
 }
 
-/** `anchor` is the file from which the thread finds ONNX Runtime, if it may need to. */
-export function startThread(anchor?: string): Thread {
+export function startThread(): Thread {
   const waiting: ((reply: Reply) => void)[] = [];
   let failure: Reply | undefined;
   const { post, stop } = startChunkThread(
-    anchor,
     (reply) => waiting.shift()?.(reply as Reply),
     (cause) => {
       failure ??= { code: "runner", message: `A worker thread stopped: ${messageOf(cause)}` };

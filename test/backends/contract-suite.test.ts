@@ -12,6 +12,7 @@ describe.each([
   ["auto", builtIn("auto")],
   ["js", builtIn("js")],
   ["wasm", builtIn("wasm")],
+  ["native", builtIn("native")],
   ["onnx-cpu", builtIn("onnx-cpu")],
   ["a user's einsum", () => countingBackend()],
   ["a user's three operations", () => countingBackend(["einsum", "tensordot", "transpose"])],

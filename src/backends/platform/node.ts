@@ -1,4 +1,5 @@
 import type { Entry, PlatformEntries } from "../entry.js";
+import { NATIVE } from "../native/index.js";
 import { onnxBackend, onnxUnavailable, type OnnxName } from "../onnx/index.js";
 
 function onnx(name: OnnxName): Entry {
@@ -6,7 +7,7 @@ function onnx(name: OnnxName): Entry {
 }
 
 export const PLATFORM_ENTRIES: PlatformEntries = {
-  native: { status: () => ({ reason: "this build has no native kernels." }) },
+  native: NATIVE,
   onnx: onnx("onnx"),
   "onnx-cpu": onnx("onnx-cpu"),
   "onnx-cuda": onnx("onnx-cuda"),

@@ -2,7 +2,7 @@ import type { Dense } from "../../core/dense.js";
 import { withThreads } from "../../kernels/wasm/pool.js";
 import { labelsOf, type Program } from "../../program/program.js";
 import type { Executable } from "../backend.js";
-import type { Algebra } from "./algebra.js";
+import type { Algebra } from "../../nests/algebra.js";
 import { Residents } from "./constants.js";
 import { runSchedule } from "./run.js";
 import { schedule, type Limits, type Schedule } from "./schedule.js";

@@ -1,6 +1,6 @@
 import { copyBytes } from "#platform/threads";
 import { reserve, type Engine } from "../../kernels/wasm/engine.js";
-import { aligned } from "../../kernels/wasm/heap.js";
+import { aligned } from "../../nests/heap.js";
 import type { Floats } from "./transfer.js";
 
 /** What all executables together may keep in WebAssembly's memory. Past it, constants are copied in at each call. */

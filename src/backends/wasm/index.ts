@@ -5,8 +5,8 @@ import { isBuiltin } from "../../core/semiring.js";
 import { currentEngine } from "../../kernels/wasm/engine.js";
 import type { Arithmetic, Backend } from "../backend.js";
 import { JS_TRAITS, jsBackend } from "../js.js";
-import { algebraOf } from "./algebra.js";
 import { compileSimd } from "./compile.js";
+import { simdAlgebraOf } from "./lower.js";
 import { LIMITS } from "./schedule.js";
 
 let failure: string | undefined;
@@ -40,7 +40,7 @@ export const wasmBackend: Backend<Dense> = {
   compile(program, constants) {
     const reason = wasmUnavailable();
     if (reason) throw new EinpathError("backend", `The "wasm" backend cannot run: ${reason}. Use the "js" backend.`);
-    const algebra = algebraOf(program);
+    const algebra = simdAlgebraOf(program);
     return algebra ? compileSimd(program, algebra, constants, LIMITS) : jsBackend.compile(program, constants);
   },
   read: (value) => value,

@@ -1,19 +1,30 @@
 // Tiles an arranged nest and writes it as a job, in the form that abi.ts describes.
 import * as abi from "../../kernels/wasm/abi.js";
-import type { Algebra } from "./algebra.js";
-import { SIDES, type Arrangement } from "./arrange.js";
-import { axesOf, boxCount, growBox, runLength, volume, type Box } from "./boxes.js";
+import type { Algebra, AlgebraKind } from "../../nests/algebra.js";
+import type { Gathering } from "../../nests/gathering.js";
+import { SIDES } from "../../nests/nest.js";
+import { axesOf, boxCount, growBox, runLength, volume, type Box } from "../../nests/boxes.js";
+import { WASM } from "./lower.js";
 
 /** The most summed turns in a packed panel. */
 const MAX_DEPTH = 256;
 
-function chooseTile({ kernel, groups, unitBytes, flags, cycles }: Arrangement, parallel: boolean): Box {
+const ALGEBRAS: Readonly<Record<AlgebraKind, number>> = {
+  "plus-times": abi.PLUS_TIMES,
+  "max-plus": abi.MAX_PLUS,
+  "min-plus": abi.MIN_PLUS,
+  "max-times": abi.MAX_TIMES,
+  "log-plus": abi.LOG_PLUS,
+  "times-times": abi.TIMES_TIMES,
+};
+
+function chooseTile({ kernel, groups, unitBytes, cycles }: Gathering, isInterleaved: boolean, parallel: boolean): Box {
   const loops = groups.flat();
   const sizes = loops.map((loop) => loop.size);
   let next = 0;
   const members = groups.map((group) => group.map(() => next++));
   const [columns, rows, batch, sums] = members;
-  const product = kernel === abi.PRODUCT;
+  const product = kernel === "product";
   const fits = (box: Box): boolean =>
     volume(box, rows) <= abi.TABLE_ENTRIES &&
     (!product ||
@@ -28,8 +39,8 @@ function chooseTile({ kernel, groups, unitBytes, flags, cycles }: Arrangement, p
   // Kernels work in whole register tiles, however few rows or columns are real.
   const roundedUp = (count: number, unit: number): number => Math.max(1, unit / count);
   const padding = (box: Box): number =>
-    roundedUp(volume(box, rows), kernel === abi.FOLD ? 64 / unitBytes : 4) *
-    (product ? roundedUp(volume(box, columns), 32 / unitBytes) : 1);
+    roundedUp(volume(box, rows), kernel === "fold" ? (4 * WASM.vectorBytes) / unitBytes : WASM.tileRows) *
+    (product ? roundedUp(volume(box, columns), (WASM.tileVectors * WASM.vectorBytes) / unitBytes) : 1);
   const costOf = (box: Box): number => {
     const tiles = boxCount(loops, box);
     if (!fits(box)) return Infinity;
@@ -46,18 +57,24 @@ function chooseTile({ kernel, groups, unitBytes, flags, cycles }: Arrangement, p
     return work + tiles * perTile + (parallel ? 0.7 * perTask : 0) + 5 * volume(box, rows);
   };
   const start = sizes.map((size, axis) => (product || rows.includes(axis) ? 1 : size));
-  if (flags & abi.INTERLEAVED) start[columns[0]] = start[sums[0]] = 2;
+  if (isInterleaved) start[columns[0]] = start[sums[0]] = 2;
   return growBox(loops, start, costOf);
 }
 
 /** A job with its addresses left as zeros. */
-export function encodeJob(arrangement: Arrangement, algebra: Algebra, parallel: boolean): number[] {
-  const { kernel, groups, unitBytes, flags } = arrangement;
-  const tile = chooseTile(arrangement, parallel);
+export function encodeJob(arrangement: Gathering, isUnary: boolean, algebra: Algebra, parallel: boolean): number[] {
+  const { kernel, groups, unitBytes, alongSums } = arrangement;
+  const isInterleaved = unitBytes < algebra.elementBytes;
+  const tile = chooseTile(arrangement, isInterleaved, parallel);
   const job = new Array<number>(abi.JOB_LOOPS).fill(0);
-  job[abi.JOB_KERNEL] = kernel;
-  job[abi.JOB_ALGEBRA] = (flags & abi.INTERLEAVED ? abi.PLUS_TIMES : algebra.kind) + (algebra.floatBytes >> 3);
-  job[abi.JOB_FLAGS] = flags;
+  job[abi.JOB_KERNEL] = kernel === "product" ? abi.PRODUCT : kernel === "fold" ? abi.FOLD : abi.DOT;
+  const kind = unitBytes > algebra.scalarBytes ? abi.COMPLEX_PLUS_TIMES : ALGEBRAS[algebra.kind];
+  job[abi.JOB_ALGEBRA] = kind + (algebra.scalarBytes === 8 ? abi.DOUBLE : 0);
+  job[abi.JOB_FLAGS] =
+    (isUnary ? abi.UNARY : 0) |
+    (isInterleaved ? abi.INTERLEAVED : 0) |
+    (alongSums[0] ? abi.A_ALONG_SUMS : 0) |
+    (alongSums[1] ? abi.B_ALONG_SUMS : 0);
   job[abi.JOB_TASKS] = job[abi.JOB_SUM_TILES] = 1;
   let axis = 0;
   groups.forEach((loops, group) => {

@@ -1,11 +1,10 @@
 // WebAssembly cannot read an ordinary array, so a nest that uses one runs in pieces. Each piece's part of the array
 // is copied through a window, which stays in cache and lets the copying overlap with the arithmetic.
-import * as abi from "../../kernels/wasm/abi.js";
 import type { Loop } from "../../program/loops.js";
-import type { Algebra } from "./algebra.js";
-import { reach, SIDES, type Side } from "./arrange.js";
-import { axesOf, boxCount, growBox, runLength, volume, type Box } from "./boxes.js";
-import type { ArrangedNest } from "./nests.js";
+import type { Algebra } from "../../nests/algebra.js";
+import { reach, SIDES, type Side } from "../../nests/nest.js";
+import { axesOf, boxCount, growBox, runLength, volume, type Box } from "../../nests/boxes.js";
+import type { WasmNest } from "./lower.js";
 
 // In cycles.
 const PER_PIECE = 16_000;
@@ -13,17 +12,17 @@ const PER_RUN = 450;
 const PER_BYTE = 0.2;
 const PER_PACKED_ELEMENT = 2;
 
-function outsideBytes({ loops }: ArrangedNest, outside: readonly Side[], elementBytes: number): number {
+function outsideBytes({ loops }: WasmNest, outside: readonly Side[], elementBytes: number): number {
   return outside.reduce((bytes, side) => bytes + reach(loops, side) * elementBytes, 0);
 }
 
 /** Whether the arithmetic is so slight that handing a window to another core may take longer than doing it. */
-export function isCopyBound(nest: ArrangedNest, outside: readonly Side[], elementBytes: number): boolean {
+export function isCopyBound(nest: WasmNest, outside: readonly Side[], elementBytes: number): boolean {
   return nest.arrangement.cycles < 0.7 * PER_BYTE * outsideBytes(nest, outside, elementBytes);
 }
 
 /** The extents of a piece. Sums are never cut here: they are short already. */
-export function choosePiece(nest: ArrangedNest, outside: readonly Side[], elementBytes: number, maxBytes: number): Box {
+export function choosePiece(nest: WasmNest, outside: readonly Side[], elementBytes: number, maxBytes: number): Box {
   const { loops } = nest;
   const sizes = loops.map((loop) => loop.size);
   if (outsideBytes(nest, outside, elementBytes) <= maxBytes / 128) return sizes;
@@ -33,7 +32,7 @@ export function choosePiece(nest: ArrangedNest, outside: readonly Side[], elemen
   const axes = SIDES.map((side) => axesOf(loops, side));
   const totals = axes.map((own) => volume(sizes, own));
   const start = loops.map(({ size, out }) => (out ? 1 : size));
-  const packs = nest.arrangement.kernel === abi.PRODUCT;
+  const packs = nest.arrangement.kernel === "product";
   const costOf = (box: Box): number => {
     const pieces = boxCount(loops, box);
     let [cost, windowBytes, movingBytes, copiedBytes] = [pieces * PER_PIECE, 0, 0, 0];
@@ -99,7 +98,7 @@ export interface WindowLayout {
 
 /** Lays out the window that holds a box of one array. */
 export function windowOf(loops: readonly Loop[], box: Box, side: Side, algebra: Algebra): WindowLayout {
-  const parts = algebra.elementBytes / algebra.floatBytes;
+  const parts = algebra.elementBytes / algebra.scalarBytes;
   const strides = loops.map(() => 0);
   const copy: CopyLoop[] = [{ size: parts, stride: 1, windowStride: 1 }];
   let elements = 1;

@@ -1,8 +1,8 @@
 import { REGION_BASES } from "../../kernels/wasm/abi.js";
 import { reserve, type Engine } from "../../kernels/wasm/engine.js";
-import { aligned } from "../../kernels/wasm/heap.js";
+import { aligned } from "../../nests/heap.js";
 import { finishPosted } from "../../kernels/wasm/pool.js";
-import type { Algebra } from "./algebra.js";
+import type { Algebra } from "../../nests/algebra.js";
 import { ARENA, CONSTANTS, WINDOWS, type Round, type Schedule } from "./schedule.js";
 import { INWARD, OUTWARD, resultArray, sumInward, TOUCH, transfer, type Floats } from "./transfer.js";
 
@@ -28,8 +28,8 @@ export function runSchedule(
   words[REGION_BASES / 4 + ARENA] = arenaStart;
   words[REGION_BASES / 4 + WINDOWS] = windowStart;
   words[REGION_BASES / 4 + CONSTANTS] = constantsStart;
-  const memory = algebra.floatBytes === 4 ? engine.float32 : engine.float64;
-  const base = windowStart / algebra.floatBytes;
+  const memory = algebra.scalarBytes === 4 ? engine.float32 : engine.float64;
+  const base = windowStart / algebra.scalarBytes;
 
   let unwritten: Round | undefined;
   for (let index = 0; index < rounds.length; index++) {
@@ -68,10 +68,10 @@ function copyOut(
   memory: Floats,
   base: number,
   { lengths }: Schedule,
-  { elementBytes, floatBytes }: Algebra,
+  { elementBytes, scalarBytes }: Algebra,
 ): void {
   for (const { buffer, offset, window, loops } of writes) {
-    const array = (arrays[buffer] ??= resultArray((lengths[buffer] * elementBytes) / floatBytes, floatBytes));
+    const array = (arrays[buffer] ??= resultArray((lengths[buffer] * elementBytes) / scalarBytes, scalarBytes));
     transfer(direction, array, offset, memory, base + window, loops, loops.length - 1);
   }
 }

@@ -1,13 +1,15 @@
 // Plans a whole run: where each buffer lies, and the rounds of copies and jobs. The result holds no memory.
 import * as abi from "../../kernels/wasm/abi.js";
-import { Heap } from "../../kernels/wasm/heap.js";
+import { Heap } from "../../nests/heap.js";
 import type { Program } from "../../program/program.js";
-import type { Algebra } from "./algebra.js";
-import { arrange, reach, SIDES, type Arrangement, type Side } from "./arrange.js";
-import { boxCount, type Box } from "./boxes.js";
+import type { Algebra } from "../../nests/algebra.js";
+import { arrange } from "../../nests/arrange.js";
+import { reach, SIDES, type Side } from "../../nests/nest.js";
+import type { Arrangement } from "../../nests/target.js";
+import { boxCount, type Box } from "../../nests/boxes.js";
 import { Handover } from "./handover.js";
 import { encodeJob } from "./job.js";
-import { lower, type ArrangedNest, type Lowered } from "./nests.js";
+import { lowerForWasm, WASM, type TracedView, type WasmNest, type WasmNests } from "./lower.js";
 import { choosePiece, forEachPiece, isCopyBound, windowOf, type CopyLoop, type WindowLayout } from "./pieces.js";
 
 /** The regions of memory that a job's addresses are relative to. */
@@ -51,7 +53,7 @@ export interface Round {
   readonly waits: boolean;
 }
 
-export interface Schedule extends Omit<Lowered, "nests"> {
+export interface Schedule extends Omit<WasmNests, "nests"> {
   readonly code: Int32Array;
   readonly rounds: readonly Round[];
   readonly arenaBytes: number;
@@ -67,7 +69,7 @@ export function schedule(
   constants: ReadonlyMap<number, number>,
   limits: Limits,
 ): Schedule {
-  const lowered = lower(program, algebra, constants);
+  const lowered = lowerForWasm(program, algebra, constants);
   const outputs = new Set(program.outputs);
   const lastReader: number[] = lowered.lengths.map(() => -1);
   lowered.nests.forEach(({ a, b }, index) => (lastReader[a.buffer] = lastReader[(b ?? a).buffer] = index));
@@ -96,15 +98,15 @@ export function schedule(
 const ROUND_BYTES = 2 ** 16;
 
 function planRounds(
-  { nests }: Lowered,
+  { nests }: WasmNests,
   inputCount: number,
   addresses: ReadonlyMap<number, number>,
   isSpent: (buffer: number, nest: number) => boolean,
   algebra: Algebra,
   limits: Limits,
 ): Omit<Schedule, "lengths" | "arenaBytes"> {
-  const { elementBytes, floatBytes } = algebra;
-  const parts = elementBytes / floatBytes;
+  const { elementBytes, scalarBytes } = algebra;
+  const parts = elementBytes / scalarBytes;
   const code: number[] = [];
   const rounds: Round[] = [];
   const windows = new Heap();
@@ -146,7 +148,7 @@ function planRounds(
       parallelCycles += shape.cycles;
 
       const [a, b, out] = SIDES.map((side) => {
-        const view = nest[side];
+        const view: TracedView | undefined = nest[side];
         if (!view) return 0;
         const offset = loops.reduce((sum, loop, axis) => sum + at[axis] * loop[side], view.offset);
         const layout = shape.windows[side];
@@ -160,7 +162,7 @@ function planRounds(
           (side === "out" ? round.writes : round.reads).push({
             buffer: view.buffer,
             offset: offset * parts,
-            window: start / floatBytes,
+            window: start / scalarBytes,
             loops: layout.copy,
             traced: view.traced && { size: view.traced.size, stride: view.traced.a * parts, windowStride: 0 },
           });
@@ -192,7 +194,7 @@ interface PieceShape {
   readonly windows: { [side in Side]?: WindowLayout };
 }
 
-function shapeOf(nest: ArrangedNest, box: Box, outside: Side[], algebra: Algebra, limits: Limits): PieceShape {
+function shapeOf(nest: WasmNest, box: Box, outside: Side[], algebra: Algebra, limits: Limits): PieceShape {
   const windows: PieceShape["windows"] = {};
   for (const side of outside) windows[side] = windowOf(nest.loops, box, side, algebra);
   const loops = nest.loops.map((loop, axis) => {
@@ -203,16 +205,11 @@ function shapeOf(nest: ArrangedNest, box: Box, outside: Side[], algebra: Algebra
   // The kernel stays, because the sums were cut to the length that it takes.
   const arrangement = same
     ? nest.arrangement
-    : arrange(
-        loops.filter((loop) => loop.size > 1),
-        !nest.b,
-        algebra,
-        nest.arrangement.kernel,
-      );
+    : arrange({ ...nest, loops: loops.filter((loop) => loop.size > 1) }, algebra, WASM, nest.arrangement.kernel);
   // One piece has nothing to overlap with, and a few cannot show whether overlapping pays.
   const copyBound = isCopyBound(nest, outside, algebra.elementBytes);
   const parallel =
     arrangement.cycles >= (copyBound ? (boxCount(nest.loops, box) < 8 ? Infinity : 0) : limits.parallelCycles);
-  const job = encodeJob(arrangement, algebra, parallel);
-  return { job, swapped: arrangement.swapped, cycles: parallel ? arrangement.cycles : 0, windows };
+  const job = encodeJob(arrangement, !nest.b, algebra, parallel);
+  return { job, swapped: arrangement.isSwapped, cycles: parallel ? arrangement.cycles : 0, windows };
 }

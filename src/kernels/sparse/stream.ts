@@ -3,7 +3,7 @@
 import type { Pattern } from "../../core/sparse.js";
 import * as abi from "../wasm/abi.js";
 import { reserve, type Engine } from "../wasm/engine.js";
-import { aligned } from "../wasm/heap.js";
+import { aligned } from "../../nests/heap.js";
 import { finishPosted } from "../wasm/pool.js";
 import * as sparse from "./abi.js";
 import { copyInto, floatsAt, type Floats } from "./engine.js";

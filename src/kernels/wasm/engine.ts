@@ -2,7 +2,7 @@ import { canShareMemory, coreCount } from "#platform/threads";
 import { EinpathError, messageOf } from "../../core/errors.js";
 import { CAN_FUSE, SCRATCH_BYTES, SCRATCH_START } from "./abi.js";
 import { ALPHABET, BINARY, FUSED_AT, MEMORY_FLAGS_AT } from "./binary.generated.js";
-import { Heap } from "./heap.js";
+import { Heap } from "../../nests/heap.js";
 
 const PAGE_BYTES = 65536;
 const MAX_PAGES = 65536;

@@ -44,7 +44,7 @@ export async function startWorker(options: WorkerOptions): Promise<{ close(): Pr
   });
   // Only the main thread can switch off ONNX Runtime's telemetry.
   process.env.ORT_DISABLE_TELEMETRY ??= "1";
-  let thread = startThread(import.meta.url);
+  let thread = startThread();
   const held = new Map<string, { batches: number; lastUse: number }>();
   let computing: Promise<unknown> = Promise.resolve();
 
@@ -53,7 +53,7 @@ export async function startWorker(options: WorkerOptions): Promise<{ close(): Pr
     const { run, batch } = data;
     check(typeof run === "string" && /^[\da-f-]{32,80}$/.test(run) && isIndex(batch), "job");
     if (thread.hasStopped) {
-      thread = startThread(import.meta.url);
+      thread = startThread();
       held.clear();
     }
     if (!held.has(run)) {

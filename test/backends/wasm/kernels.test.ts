@@ -4,26 +4,13 @@ import { LIMITS } from "../../../src/backends/wasm/schedule.js";
 import { expectSameTensor } from "../../support/compare.js";
 import { naiveEinsum } from "../../support/naive.js";
 import { filled, matrixProblems, pairwiseProblems } from "../../support/problems.js";
+import { naiveSemiring, OPERATIONS, sprinkled } from "../../support/programs.js";
 import { chains, FLOAT_DTYPES, run, TIGHT } from "./programs.js";
 
 const numRuns = Number(process.env.EINPATH_RUNS ?? 30);
 
-function logAddExp(x, y) {
-  const larger = Math.max(x, y);
-  return Number.isFinite(larger) ? larger + Math.log1p(Math.exp(-Math.abs(x - y))) : larger;
-}
-const OPERATIONS = {
-  add: [(x, y) => x + y, 0],
-  multiply: [(x, y) => x * y, 1],
-  max: [Math.max, -Infinity],
-  min: [Math.min, Infinity],
-  logAddExp: [logAddExp, -Infinity],
-};
-
 function expectNaive({ equation, operands }, add = "add", mul = "multiply") {
-  const [[sum, zero], [product, one]] = [OPERATIONS[add], OPERATIONS[mul]];
-  const naive = add === "add" ? undefined : { add: sum, mul: product, zero, one };
-  const expected = naiveEinsum(equation, operands, { semiring: naive });
+  const expected = naiveEinsum(equation, operands, { semiring: naiveSemiring(add, mul, operands[0].dtype) });
   const tolerance = add !== "logAddExp" ? 0 : expected.dtype === "float32" ? 2e-5 : 1e-13;
   for (const limits of [LIMITS, TIGHT]) {
     expectSameTensor(run(equation, operands, { limits, semiring: { name: add, add, mul } }), expected, tolerance);
@@ -51,18 +38,6 @@ describe.each(FLOAT_DTYPES)("in %s, whole and in pieces", (dtype) => {
     expectNaive({ equation, operands: shapes.map((shape, seed) => filled(shape, dtype, seed)) });
   });
 });
-
-/** Puts each of `values` at one place in an operand. */
-const sprinkled = (problems, values) =>
-  fc
-    .tuple(problems, fc.array(fc.tuple(fc.nat(), fc.nat(), fc.constantFrom(...values)), { maxLength: 4 }))
-    .map(([problem, spots]) => {
-      for (const [which, where, value] of spots) {
-        const { data } = problem.operands[which % problem.operands.length];
-        data[where % data.length] = value;
-      }
-      return problem;
-    });
 
 describe.each(["float32", "float64"])("in %s, with NaN and infinities", (dtype) => {
   const special = [NaN, Infinity, -Infinity];

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { algebraOf } from "../../../src/backends/wasm/algebra.js";
+import { simdAlgebraOf } from "../../../src/backends/wasm/lower.js";
 import { LIMITS, schedule } from "../../../src/backends/wasm/schedule.js";
 import { currentEngine, retire } from "../../../src/kernels/wasm/engine.js";
 import { expectSameTensor } from "../../support/compare.js";
@@ -88,7 +88,7 @@ function bytesFor(equation, ...shapes) {
     equation,
     shapes.map((shape) => ({ shape, dtype: "float64" })),
   );
-  const { arenaBytes, windowBytes } = schedule(program, algebraOf(program), new Map(), LIMITS);
+  const { arenaBytes, windowBytes } = schedule(program, simdAlgebraOf(program), new Map(), LIMITS);
   return arenaBytes + windowBytes;
 }
 

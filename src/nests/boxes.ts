@@ -1,6 +1,6 @@
 // A box gives each loop of a nest an extent. Tiles (for the caches) and pieces (for copying) are both boxes.
-import type { Loop } from "../../program/loops.js";
-import type { Side } from "./arrange.js";
+import type { Loop } from "../program/loops.js";
+import type { Side } from "./nest.js";
 
 export type Box = readonly number[];
 
@@ -8,7 +8,7 @@ export type Box = readonly number[];
 export function axesOf(loops: readonly Loop[], side: Side): number[] {
   const axes: number[] = [];
   loops.forEach((loop, index) => loop[side] && axes.push(index));
-  return axes.sort((x, y) => loops[x][side] - loops[y][side]);
+  return axes.sort((x, y) => Math.abs(loops[x][side]) - Math.abs(loops[y][side]));
 }
 
 export function volume(box: Box, axes: readonly number[]): number {
@@ -21,28 +21,36 @@ export function volume(box: Box, axes: readonly number[]): number {
 export function runLength(loops: readonly Loop[], box: Box, axes: readonly number[], side: Side): number {
   let run = 1;
   for (const axis of axes) {
-    if (loops[axis][side] !== run) break;
+    if (Math.abs(loops[axis][side]) !== run) break;
     run *= box[axis];
   }
   return run;
 }
 
 /** How many boxes the loops hold, counting a short one as a fraction. */
-export function boxCount(loops: readonly Loop[], box: Box): number {
+export function boxCount(loops: readonly Pick<Loop, "size">[], box: Box): number {
   let count = 1;
   for (let axis = 0; axis < box.length; axis++) count *= loops[axis].size / box[axis];
   return count;
 }
 
-/** Roughly doubles whichever extent saves most, for as long as one saves anything. A box that cannot be costs Infinity. */
-export function growBox(loops: readonly Loop[], start: Box, costOf: (box: Box) => number): Box {
+/**
+ * Roughly doubles whichever extent saves most, for as long as one saves anything. A box that cannot be costs Infinity.
+ * An extent is best a multiple of its unit: by default 8, a few register tiles.
+ */
+export function growBox(
+  loops: readonly Pick<Loop, "size">[],
+  start: Box,
+  costOf: (box: Box) => number,
+  units?: Box,
+): Box {
   const box = start.slice();
   for (let cost = costOf(box); ;) {
     let best = { axis: -1, extent: 0, cost, rate: 0 };
     for (let axis = 0; axis < box.length; axis++) {
       const now = box[axis];
       if (now === loops[axis].size) continue;
-      const extent = (box[axis] = nextExtent(now, loops[axis].size));
+      const extent = (box[axis] = nextExtent(now, loops[axis].size, units?.[axis] ?? 8));
       const next = costOf(box);
       box[axis] = now;
       const rate = (cost - next) / (1 - now / extent);
@@ -54,10 +62,10 @@ export function growBox(loops: readonly Loop[], start: Box, costOf: (box: Box) =
   }
 }
 
-/** Splits the loop evenly, in whole register tiles. */
-function nextExtent(extent: number, size: number): number {
+/** Splits the loop evenly, in whole units. */
+function nextExtent(extent: number, size: number, unit: number): number {
   if (size <= (extent < 4 ? 3 : 2) * extent) return size;
-  if (extent < 8) return 2 * extent;
+  if (extent < unit) return Math.min(unit, 2 * extent);
   const even = size / Math.ceil(size / (2 * extent));
-  return Math.min(size, Math.ceil(even / 8) * 8);
+  return Math.min(size, Math.max(extent + unit, Math.ceil(even / unit) * unit));
 }

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { Heap } from "../../../src/kernels/wasm/heap.js";
+import { Heap } from "../../src/nests/heap.js";
 
 test("ranges in use never overlap, and releasing them all empties the heap", () => {
   fc.assert(

@@ -1,0 +1,99 @@
+import { coreCount } from "#platform/threads";
+import { elementCount, type Dense } from "../../core/dense.js";
+import type { MaybePromise } from "../../core/drive.js";
+import { partsOf, type Data } from "../../core/dtype.js";
+import { EinpathError } from "../../core/errors.js";
+import { shapeOf } from "../../core/network.js";
+import { FINISHED, OUT_OF_MEMORY, PAUSED } from "../../kernels/native/abi.js";
+import type { Addon } from "../../kernels/native/addon.js";
+import { labelsOf, type Program } from "../../program/program.js";
+import type { Executable } from "../backend.js";
+import type { NativeCode } from "./lower.js";
+import { noMemory, resultArray, returnArena, takeArena } from "./memory.js";
+import { nextTurn, timeLeft } from "./turns.js";
+
+let cores: number | undefined;
+
+/** Runs code to its end. */
+export function runCode(addon: Addon, code: Float64Array, arrays: readonly Data[], threads: number = Infinity): void {
+  check(addon.run(code, arrays, Math.min(threads, (cores ??= coreCount()))));
+}
+
+const PROGRESS = /* @__PURE__ */ new Float64Array(new ArrayBuffer(24));
+
+/**
+ * Runs code in pieces, between which the event loop turns. The addon uses the arrays only during a piece, and checks
+ * their lengths before each, so nothing that JavaScript does to them meanwhile can harm it.
+ */
+export function runCodeInTurns(
+  addon: Addon,
+  code: Float64Array,
+  arrays: readonly Data[],
+  threads: number = Infinity,
+  signal?: AbortSignal,
+): MaybePromise<void> {
+  let [word, tasks] = [0, 0];
+  const advance = (): boolean => {
+    const milliseconds = timeLeft();
+    if (milliseconds <= 0) return false;
+    [PROGRESS[0], PROGRESS[1], PROGRESS[2]] = [word, tasks, Math.ceil(1000 * milliseconds)];
+    const outcome = addon.run(code, arrays, Math.min(threads, (cores ??= coreCount())), PROGRESS);
+    [word, tasks] = [PROGRESS[0], PROGRESS[1]];
+    if (outcome !== PAUSED) check(outcome);
+    return outcome !== PAUSED;
+  };
+  const finish = async (): Promise<void> => {
+    do {
+      await nextTurn();
+      signal?.throwIfAborted();
+    } while (!advance());
+  };
+  return advance() ? undefined : finish();
+}
+
+function check(outcome: number): void {
+  if (outcome === FINISHED) return;
+  if (outcome === OUT_OF_MEMORY) throw noMemory("its working memory");
+  throw new EinpathError(
+    "operand",
+    "An operand's data is shorter than its shape needs. Was its buffer transferred or resized during the call?",
+  );
+}
+
+/** With `yields`, a long run returns a promise. Constants are read where they lie, like any input. */
+export function nativeExecutable(
+  addon: Addon,
+  program: Program,
+  { code, arenaBytes }: NativeCode,
+  constants: ReadonlyMap<number, Dense> | undefined,
+  yields: boolean,
+): Executable<Dense> {
+  const { dtype } = program;
+  const inputCount = program.inputs.length;
+  const shapes = program.outputs.map((value) => shapeOf(labelsOf(program, value), program.sizes));
+  const lengths = shapes.map((shape) => elementCount(shape) * partsOf(dtype));
+
+  return {
+    run(inputs, { threads, signal }, into) {
+      const arrays: Data[] = [];
+      for (let input = 0, next = 0; input < inputCount; input++) {
+        arrays.push((constants?.get(input) ?? inputs[next++]).data);
+      }
+      const results: Dense[] = [];
+      for (let output = 0; output < shapes.length; output++) {
+        const data = output === 0 && into && !yields ? into.data : resultArray(dtype, lengths[output]);
+        arrays.push(data);
+        results.push({ data, shape: shapes[output], dtype });
+      }
+      const arena = arenaBytes > 0 ? takeArena(arenaBytes) : undefined;
+      if (arena) arrays.push(arena);
+
+      const running = yields
+        ? runCodeInTurns(addon, code, arrays, threads, signal)
+        : runCode(addon, code, arrays, threads);
+      if (running) return running.then(() => (arena && returnArena(arena), results));
+      if (arena) returnArena(arena);
+      return results;
+    },
+  };
+}

@@ -1,0 +1,56 @@
+import type { Dense } from "../../core/dense.js";
+import { bytesPerElement, partsOf } from "../../core/dtype.js";
+import { isBuiltin } from "../../core/semiring.js";
+import { loadKernels, type NativeKernels } from "../../kernels/native/addon.js";
+import { algebraOf } from "../../nests/algebra.js";
+import type { Staging } from "../../nests/staging.js";
+import type { Target } from "../../nests/target.js";
+import type { Arithmetic, Backend } from "../backend.js";
+import type { Entry, Status } from "../entry.js";
+import { JS_TRAITS, jsBackend } from "../js.js";
+import { nativeExecutable } from "./compile.js";
+import { lowerForNative, nativeTarget } from "./lower.js";
+
+let loaded: NativeKernels | string | undefined;
+let target: Target<Staging> | undefined;
+
+function status(): Status {
+  loaded ??= loadKernels(process.env.EINPATH_NATIVE);
+  return typeof loaded === "string" ? { reason: loaded } : { detail: loaded.instructionSet };
+}
+
+/** The same on every machine, so that all cut a run alike. It is about what two cores do with AVX2. */
+function speed(arithmetic: Arithmetic): number {
+  const { dtype, semiring } = arithmetic;
+  if (!isBuiltin(semiring)) return JS_TRAITS.speed(arithmetic);
+  const dearness = semiring.add === "logAddExp" || dtype === "int64" ? 8 : semiring.add === "add" ? 1 : 2;
+  return 2e11 / (Math.max(4, bytesPerElement(dtype)) * partsOf(dtype) * dearness);
+}
+
+function nativeBackend(yields: boolean): Backend<Dense> {
+  return {
+    name: "native",
+    async: yields,
+    traits: {
+      speed,
+      isThreaded: ({ semiring }) => isBuiltin(semiring),
+      copies: 1,
+      takesSparse: true,
+      readsStoredForms: true,
+      yields,
+    },
+    load: (tensor) => tensor,
+    read: (value) => value,
+    compile(program, constants) {
+      const algebra = algebraOf(program);
+      if (!algebra) return jsBackend.compile(program, constants);
+      // The registry hands this backend out only once its status is good.
+      const { addon, machine } = loaded as NativeKernels;
+      const code = lowerForNative(program, algebra, (target ??= nativeTarget(machine)));
+      return nativeExecutable(addon, program, code, constants, yields);
+    },
+  };
+}
+
+/** The package's own addon, for every built-in semiring. A caller's own semiring runs on the plain kernels. */
+export const NATIVE: Entry = { sync: nativeBackend(false), async: nativeBackend(true), status };

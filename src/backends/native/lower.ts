@@ -1,0 +1,174 @@
+// A program as code for the addon. The result holds no memory.
+import { sizeOf } from "../../core/network.js";
+import * as abi from "../../kernels/native/abi.js";
+import type { Algebra } from "../../nests/algebra.js";
+import { fuseSteps, placesInChunk, sourcesOf, type Fusion, type FusionLimits } from "../../nests/fuse.js";
+import { Heap } from "../../nests/heap.js";
+import { placeValues } from "../../nests/layout.js";
+import { nestOf, placed, type Nest, type Placed } from "../../nests/nest.js";
+import { stagingOffers, type Staging } from "../../nests/staging.js";
+import { withShortSums } from "../../nests/sums.js";
+import type { Machine, Target } from "../../nests/target.js";
+import { chooseTiles, type TileLimits, type Tiling } from "../../nests/tiles.js";
+import { labelsOf, type Program } from "../../program/program.js";
+import { encodeJob, type Address, type FusedJob, type NativeJob, type TiledNest } from "./encode.js";
+
+export interface NativeCode {
+  readonly code: Float64Array;
+  /** Room for the intermediates; 0 if there are none. */
+  readonly arenaBytes: number;
+}
+
+const TILE_LIMITS: TileLimits = { turns: abi.MAX_TURNS, lines: abi.MAX_LINES, stageBytes: abi.STAGE_BYTES };
+const FUSION_LIMITS: FusionLimits = {
+  steps: abi.MAX_FUSED_VIEWS / 2 - 1,
+  cuts: abi.MAX_FUSED_LOOPS,
+  bytes: abi.PRIVATE_BYTES,
+};
+
+export function nativeTarget(machine: Machine): Target<Staging> {
+  return { ...machine, offers: (nest, algebra, only) => stagingOffers(nest, algebra, machine, only) };
+}
+
+interface NativeLowering {
+  readonly program: Program;
+  readonly algebra: Algebra;
+  readonly target: Target<Staging>;
+  readonly places: readonly Placed[];
+  /** The elements of each buffer: first the program's values, then partial sums. */
+  readonly lengths: number[];
+  /** Nests that share an arrangement have the same loops. One map is for nests that a single thread runs. */
+  readonly tilings: readonly Map<Staging, Tiling>[];
+}
+
+export function lowerForNative(program: Program, algebra: Algebra, target: Target<Staging>): NativeCode {
+  const { inputs, outputs, sizes } = program;
+  const places = placeValues(program, algebra, target);
+  const lengths = places.map((_, value) => sizeOf(labelsOf(program, value), sizes));
+  const lowering = { program, algebra, target, places, lengths, tilings: [new Map(), new Map()] };
+  const jobs = fuseSteps(lowering, FUSION_LIMITS).flatMap(
+    (fusion): NativeJob[] =>
+      (fusion.cuts.size > 0 && fusedJobs(lowering, fusion)) ||
+      fusion.values.flatMap((value) =>
+        tiled(
+          lowering,
+          stepNest(program, value, (own) => places[own], sizes),
+          true,
+        ),
+      ),
+  );
+
+  const given = [...inputs.keys(), ...outputs];
+  const addresses = new Map(given.map((value, array): [number, Address] => [value, { array, byte: 0 }]));
+  const arenaBytes = allocate(lowering, jobs, addresses, given.length);
+  const code = [[inputs.length, +(arenaBytes > 0)], ...jobs.map((job) => encodeJob(job, algebra, addresses))];
+  return { code: Float64Array.from(code.flat()), arenaBytes: arenaBytes && arenaBytes + abi.ARENA_SLACK };
+}
+
+function stepNest(program: Program, value: number, placeOf: (value: number) => Placed, sizes: readonly number[]): Nest {
+  const [a, b] = program.steps[value - program.inputs.length].args.map(placeOf);
+  return nestOf(a, b, placeOf(value), sizes);
+}
+
+function tiled({ algebra, target, lengths, tilings }: NativeLowering, nest: Nest, mayShare: boolean): TiledNest[] {
+  const known = tilings[+mayShare];
+  return withShortSums(nest, algebra, target, lengths).map((part) => {
+    const { arrangement } = part;
+    const tariff = { machine: target, algebra, isUnary: !part.b };
+    if (!known.has(arrangement)) known.set(arrangement, chooseTiles(arrangement, tariff, TILE_LIMITS, mayShare));
+    return { ...part, tiling: known.get(arrangement)! };
+  });
+}
+
+/** Gives each buffer that has no address yet a place in one array, for as long as it is in use. Returns that array's size. */
+function allocate(
+  { lengths, algebra }: NativeLowering,
+  jobs: readonly NativeJob[],
+  addresses: Map<number, Address>,
+  array: number,
+): number {
+  const used = jobs.map((job) => {
+    const views = "views" in job ? job.views : [job.a, job.b ?? job.a, job.out];
+    return new Set(views.map(({ buffer }) => buffer).filter((buffer) => !addresses.has(buffer)));
+  });
+  const lastUse = new Map(used.flatMap((buffers, index) => [...buffers].map((buffer) => [buffer, index])));
+  const heap = new Heap();
+  const bytesOf = (buffer: number): number => lengths[buffer] * algebra.elementBytes;
+  used.forEach((buffers, index) => {
+    for (const buffer of buffers) {
+      if (!addresses.has(buffer)) addresses.set(buffer, { array, byte: heap.take(bytesOf(buffer)) });
+    }
+    for (const buffer of buffers) {
+      if (lastUse.get(buffer) === index) heap.release(addresses.get(buffer)!.byte, bytesOf(buffer));
+    }
+  });
+  return heap.peak;
+}
+
+/** Some chunks of a label that have one length. */
+interface Stretch {
+  readonly label: number;
+  /** The number of the first chunk. */
+  readonly first: number;
+  readonly count: number;
+  readonly length: number;
+}
+
+/** A job for each mix of full and short chunks. Undefined if a chunk's values would not fit in a thread's private area. */
+function fusedJobs(lowering: NativeLowering, { values, cuts }: Fusion): NativeJob[] | undefined {
+  const { program, places, lengths } = lowering;
+  const { sizes } = program;
+  const result = values.at(-1)!;
+  // The chunks of a label that the last step sums make partial sums, which are an array with one more axis.
+  const summed = [...cuts.keys()].filter((label) => !places[result].strides.has(label));
+  const counts = sizes.map((size, label) => (summed.includes(label) ? Math.ceil(size / cuts.get(label)!) : size));
+  const labels = [...summed, ...places[result].strides.keys()];
+  const written = summed.length > 0 ? placed(lengths.push(sizeOf(labels, counts)) - 1, labels, counts) : places[result];
+
+  // The chunks follow the result's order, so that each thread writes one part of it.
+  const order = [...written.strides.keys()].filter((label) => cuts.has(label)).reverse();
+  let boxes: Stretch[][] = [[]];
+  for (const label of order) {
+    const length = cuts.get(label)!;
+    const [count, rest] = [Math.floor(sizes[label] / length), sizes[label] % length];
+    const stretches = [{ label, first: 0, count, length }];
+    if (rest > 0) stretches.push({ label, first: count, count: 1, length: rest });
+    boxes = boxes.flatMap((box) => stretches.map((stretch) => [...box, stretch]));
+  }
+  const jobs = boxes.map((box) => fusedJob(lowering, { values, cuts }, box, written, summed));
+  if (jobs.includes(undefined)) return undefined;
+  const total = summed.length > 0 ? tiled(lowering, nestOf(written, undefined, places[result], counts), true) : [];
+  return [...(jobs as FusedJob[]), ...total];
+}
+
+function fusedJob(
+  outer: NativeLowering,
+  { values, cuts }: Omit<Fusion, "cycles">,
+  box: readonly Stretch[],
+  written: Placed,
+  summed: readonly number[],
+): FusedJob | undefined {
+  const { program, places } = outer;
+  const sizes = program.sizes.slice();
+  for (const { label, length } of box) sizes[label] = length;
+  const inner = placesInChunk(places, values, sizes);
+  const lowering = { ...outer, lengths: outer.lengths.slice() };
+  for (const [value, { strides }] of inner) lowering.lengths[value] = sizeOf([...strides.keys()], sizes);
+  inner.set(values.at(-1)!, {
+    ...written,
+    strides: new Map([...written.strides].filter(([label]) => !summed.includes(label))),
+  });
+  const placeOf = (value: number): Placed => inner.get(value) ?? places[value];
+  const nests = values.flatMap((value) => tiled(lowering, stepNest(program, value, placeOf, sizes), false));
+
+  const views = [...sourcesOf(program, values).map(placeOf), written].map((place) => {
+    const isByChunk = (label: number): boolean => place === written && summed.includes(label);
+    const strides = box.map(({ label }) => (place.strides.get(label) ?? 0) * (isByChunk(label) ? 1 : cuts.get(label)!));
+    return { ...place.view, offset: box.reduce((sum, { first }, axis) => sum + first * strides[axis], 0), strides };
+  });
+  const addresses = new Map(
+    views.map(({ buffer }, index): [number, Address] => [buffer, { array: 1 + index, byte: 0 }]),
+  );
+  if (allocate(lowering, nests, addresses, 0) > abi.PRIVATE_BYTES) return undefined;
+  return { chunks: box.map(({ count }) => count), views, nests, addresses };
+}

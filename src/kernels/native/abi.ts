@@ -1,0 +1,48 @@
+// What TypeScript and the addon agree on. Code is a Float64Array of whole numbers, so offsets pass 32 bits.
+//
+// code:   inputs hasArena job...         The buffers are the inputs, then the results, then any arena.
+// job:    length kernel isParallel taskCycles (nest | fused)       The length counts the words after itself.
+// nest:   type algebra second isInRounds view×3 group×4            a, b and out; lanes, rows, batch and sums.
+// view:   buffer byteOffset storedType isStaged
+// group:  count (size extent strideA strideB strideOut)...         Innermost first, with strides in elements.
+// fused:  count chunks... count (buffer byteOffset byteStride...)... job...
+//
+// A fused job's own jobs run once for each chunk. Their buffer 0 is the thread's private area, and the others are
+// the listed views, each moved by its stride for each loop over chunks.
+import type { DType } from "../../core/dtype.js";
+import type { AlgebraKind } from "../../nests/algebra.js";
+
+/** Raise it with any change to the above. The build compiles it into the addon, and the loader compares the two. */
+export const ABI_VERSION = 1;
+
+// Each is coded by its position.
+export const KERNELS = ["product", "fold", "dot", "transpose", "fused"] as const;
+export const TYPES: readonly DType[] = ["float32", "float64", "int32", "int64", "complex64", "complex128", "bool"];
+export const ALGEBRAS: readonly AlgebraKind[] = [
+  "plus-times",
+  "max-plus",
+  "min-plus",
+  "max-times",
+  "log-plus",
+  "times-times",
+];
+/** How the second argument lies along the lanes. */
+export const SECONDS = ["absent", "adjacent", "constant"] as const;
+
+// What a run returns.
+export const FINISHED = 0;
+export const PAUSED = 1;
+/** A job was malformed, or reached outside a buffer. Nothing outside was touched. */
+export const OUT_OF_BOUNDS = 2;
+export const OUT_OF_MEMORY = 3;
+
+// Each thread's scratch space.
+export const MAX_TURNS = 4096;
+export const MAX_LINES = 8192;
+export const STAGE_BYTES = 2 ** 20;
+export const PRIVATE_BYTES = 2 ** 22;
+export const MAX_FUSED_LOOPS = 24;
+export const MAX_FUSED_VIEWS = 32;
+
+/** An arena has this much room besides, as the addon moves its start up to a cache line. */
+export const ARENA_SLACK = 64;

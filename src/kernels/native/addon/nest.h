@@ -1,0 +1,58 @@
+// A job that is one nest of loops, cut into tiles.
+#pragma once
+#include "code.h"
+
+namespace einpath {
+
+enum Group { LANES, ROWS, BATCH, SUMS, GROUP_COUNT };
+enum Side { A, B, OUT, SIDE_COUNT };
+
+/** Each loop has two turns or more, so 64 are more than could ever be run. */
+constexpr int MAX_LOOPS = 64;
+
+struct Loop {
+  /** In bytes. */
+  Offset strides[SIDE_COUNT];
+  Offset size;
+  /** Its turns in one tile. */
+  Offset extent;
+  Offset tiles;
+};
+
+struct View {
+  /** Where turn 0 of every loop is. */
+  char* origin;
+  Offset elementBytes;
+  bool isStaged;
+  /** Set if it is stored in another type than the nest's. */
+  Convert convert;
+};
+
+/** Some loops that are cut into several tiles, the one that moves most often first. */
+struct Cuts {
+  int count;
+  Offset tiles;
+  uint8_t loops[MAX_LOOPS];
+};
+
+struct Nest {
+  const Kernels* kernels;
+  Kernel kernel;
+  /** Null for a transposition. */
+  TileKernel compute;
+  bool (*prepare)(const Panels&);
+  Offset elementBytes;
+  Second second;
+  /** Whether every task finishes one tile of the sums before any starts the next. Otherwise a task does all its own. */
+  bool isInRounds;
+  View views[SIDE_COUNT];
+  /** Where each group's loops start, innermost first, and where the last one's end. */
+  int starts[GROUP_COUNT + 1];
+  Loop loops[MAX_LOOPS];
+  Cuts kept, summed;
+};
+
+/** False unless the nest has a kernel, and every element that it reaches lies within its buffer. */
+bool readNest(Nest&, Reader&, Kernel, const Kernels&, Table<Buffer>);
+
+}  // namespace einpath

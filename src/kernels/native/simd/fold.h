@@ -1,0 +1,106 @@
+// Kernels for steps that reuse too little for a register tile.
+#pragma once
+#include "algebra.h"
+
+namespace einpath {
+namespace {
+
+/** One vector of terms, `lane` bytes along. */
+template <class A, Second SECOND, class Span>
+INLINE typename A::V term(const char* a, const char* b, Offset lane, Span span) {
+  using V = typename A::V;
+  const V x = span.template load<V>(a + lane);
+  if constexpr (SECOND == ABSENT) return x;
+  else return A::mul(x, SECOND == CONSTANT ? A::spread(b) : span.template load<V>(b + lane));
+}
+
+template <class A, Second SECOND, int VECTORS, class Span>
+INLINE void foldVectors(const Tile& tile, const char* a, const char* b, char* out, Offset lane, Span span) {
+  using V = typename A::V;
+  // A sum starts from its first term, which keeps the sign of a zero.
+  V sums[VECTORS];
+  UNROLLED for (int v = 0; v < VECTORS; v++) sums[v] = term<A, SECOND>(a, b, lane + v * VECTOR, span);
+  for (const Turn *turn = tile.sums.entries + 1, *end = tile.sums.entries + tile.sums.count; turn < end; turn++) {
+    UNROLLED for (int v = 0; v < VECTORS; v++) {
+      sums[v] = A::add(sums[v], term<A, SECOND>(a + turn->a, b + turn->b, lane + v * VECTOR, span));
+    }
+  }
+  UNROLLED for (int v = 0; v < VECTORS; v++) {
+    char* to = out + lane + v * VECTOR;
+    span.store(to, tile.accumulates ? A::add(span.template load<V>(to), sums[v]) : sums[v]);
+  }
+}
+
+/** Each lane is one element of the result: element-wise products, tiny batches, sums down columns. */
+template <class A, Second SECOND>
+void fold(const Tile& given) {
+  const Tile tile = given;
+  const Offset blockBytes = tile.laneBytes - tile.laneBytes % (4 * VECTOR);
+  for (const Turn *row = tile.rows.entries, *end = row + tile.rows.count; row < end; row++) {
+    const char *a = tile.a + row->a, *b = tile.b + row->b;
+    char* out = tile.out + row->out;
+    Offset lane = 0;
+    for (; lane < blockBytes; lane += 4 * VECTOR) foldVectors<A, SECOND, 4>(tile, a, b, out, lane, Whole{});
+    for (; lane + VECTOR <= tile.laneBytes; lane += VECTOR) foldVectors<A, SECOND, 1>(tile, a, b, out, lane, Whole{});
+    if (lane < tile.laneBytes) foldVectors<A, SECOND, 1>(tile, a, b, out, lane, Part{tile.laneBytes - lane});
+  }
+}
+
+/** The sum of a vector's elements, in each of them. */
+template <class A, int DISTANCE = VECTOR / sizeof(typename A::Scalar) / 2>
+INLINE typename A::V across(typename A::V x) {
+  if constexpr (DISTANCE < A::PARTS) return x;
+  else return across<A, DISTANCE / 2>(A::add(x, shuffle<Swapping<DISTANCE>>(x, x)));
+}
+
+/** Bytes that are summed apart before they join the total, which keeps rounding errors from piling up. */
+constexpr Offset DOT_BLOCK = 64 * VECTOR;
+
+/** The lanes run along the sums: dot products and sums along rows. Four rows go together, to hide each add's delay. */
+template <class A, Second SECOND>
+void dot(const Tile& given) {
+  using V = typename A::V;
+  constexpr int ROWS = 4;
+  const Tile tile = given;
+  const Offset wholeBytes = tile.laneBytes - tile.laneBytes % VECTOR;
+  const Part tail{(tile.laneBytes - 1) % VECTOR + 1}, element{A::PARTS * sizeof(typename A::Scalar)};
+  const V ones = splat(typename A::Scalar(1));
+  const auto inTail = tail.load<V>(reinterpret_cast<const char*>(&ones)) == ones;
+
+  for (Offset top = 0; top < tile.rows.count; top += ROWS) {
+    const Turn* rows = tile.rows.entries + top;
+    const Offset height = tile.rows.count - top;
+    V totals[ROWS];
+    UNROLLED for (int r = 0; r < ROWS; r++) totals[r] = A::zero();
+    for (const Turn *turn = tile.sums.entries, *end = turn + tile.sums.count; turn < end; turn++) {
+      const char *a[ROWS], *b[ROWS];
+      UNROLLED for (int r = 0; r < ROWS; r++) {
+        a[r] = tile.a + turn->a + rows[r < height ? r : 0].a;
+        b[r] = tile.b + turn->b + rows[r < height ? r : 0].b;
+      }
+      for (Offset lane = 0; lane < wholeBytes;) {
+        const Offset stop = lane + DOT_BLOCK < wholeBytes ? lane + DOT_BLOCK : wholeBytes;
+        V sums[ROWS];
+        UNROLLED for (int r = 0; r < ROWS; r++) sums[r] = A::zero();
+        for (; lane < stop; lane += VECTOR) {
+          UNROLLED for (int r = 0; r < ROWS; r++) sums[r] = A::add(sums[r], term<A, SECOND>(a[r], b[r], lane, Whole{}));
+        }
+        UNROLLED for (int r = 0; r < ROWS; r++) totals[r] = A::add(totals[r], sums[r]);
+      }
+      if (wholeBytes == tile.laneBytes) continue;
+      UNROLLED for (int r = 0; r < ROWS; r++) {
+        totals[r] = A::add(totals[r], inTail ? term<A, SECOND>(a[r], b[r], wholeBytes, tail) : A::zero());
+      }
+    }
+    UNROLLED for (int r = 0; r < ROWS; r++) {
+      if (r >= height) break;
+      char* to = tile.out + rows[r].out;
+      const V total = across<A>(totals[r]);
+      const V result = tile.accumulates ? A::add(A::spread(to), total) : total;
+      __builtin_memcpy(to, &result, element.bytes);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace einpath

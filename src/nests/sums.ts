@@ -1,0 +1,88 @@
+// Cuts long sums into partial sums.
+import { turnsOf, type Loop } from "../program/loops.js";
+import type { Algebra } from "./algebra.js";
+import { arrange } from "./arrange.js";
+import { ordered, type Nest, type View } from "./nest.js";
+import { BATCH, type Arrangement, type Target } from "./target.js";
+
+export interface ArrangedNest<Own extends Arrangement> extends Nest {
+  readonly arrangement: Own;
+}
+
+const moved = (view: View, by: number): View => ({ ...view, offset: view.offset + by });
+
+/**
+ * Summing in a tree bounds the rounding error, gives threads work where the result is small, and lets a large
+ * argument stream through in parts. The tree depends on the shapes alone, so the thread count never changes a result.
+ * `lengths` has the elements of each buffer, and gains a buffer for each set of partial sums.
+ */
+export function withShortSums<Own extends Arrangement>(
+  nest: Nest,
+  algebra: Algebra,
+  target: Target<Own>,
+  lengths: number[],
+): ArrangedNest<Own>[] {
+  const arrangement = arrange(nest, algebra, target);
+  const summed = nest.loops.filter((loop) => !loop.out);
+  const terms = turnsOf(summed);
+  const limit = longestPart(arrangement, turnsOf(nest.loops) / terms, terms);
+  if (terms <= limit) return [{ ...nest, arrangement }];
+
+  const inner: Loop[] = [];
+  const outer = ordered(summed, ({ a, b }) => Math.min(Math.abs(a || b), Math.abs(b || a)));
+  while (turnsOf(inner) * outer[0].size <= limit) inner.push(outer.shift()!);
+  const cut = outer.shift()!;
+  const length = partLength(cut.size, Math.floor(limit / turnsOf(inner)));
+  const [fullParts, rest] = [Math.floor(cut.size / length), cut.size % length];
+
+  // The partial sums are laid out as the result is, one after another.
+  let stride = 1;
+  const laidOut = (loop: Loop): Loop => ({ ...loop, out: (stride *= loop.size) / loop.size });
+  const kept = ordered(
+    nest.loops.filter((loop) => loop.out),
+    (loop) => loop.out,
+  );
+  const shared = [...kept.map(laidOut), ...inner];
+  const results = stride;
+  const parts = laidOut({ size: Math.ceil(cut.size / length), a: cut.a * length, b: cut.b * length, out: 0 });
+  shared.push(...outer.map(laidOut));
+  const partial = { buffer: lengths.push(stride) - 1, offset: 0 };
+
+  const part = (first: number, count: number, size: number): Nest => ({
+    loops: [...shared, { ...parts, size: count }, { ...cut, size }].filter((loop) => loop.size > 1),
+    a: moved(nest.a, first * parts.a),
+    b: nest.b && moved(nest.b, first * parts.b),
+    out: moved(partial, first * parts.out),
+  });
+  const total: Nest = {
+    loops: [
+      ...kept.map(({ size, out }, index) => ({ size, a: shared[index].out, b: 0, out })),
+      { size: stride / results, a: results, b: 0, out: 0 },
+    ],
+    a: partial,
+    b: undefined,
+    out: nest.out,
+  };
+  const replacements = [part(0, fullParts, length), ...(rest ? [part(fullParts, 1, rest)] : []), total];
+  return replacements.flatMap((replacement) => withShortSums(replacement, algebra, target, lengths));
+}
+
+function longestPart({ kernel, groups, longestSum }: Arrangement, results: number, terms: number): number {
+  // Too few results would leave lanes empty.
+  const filling = results < 4 && terms > 512 ? Math.ceil(terms / 16) : Infinity;
+  if (kernel !== "product") return Math.min(filling, longestSum);
+  // A product is cut until its partial sums are about as many as a few tiles hold.
+  const short = Math.min(2 ** 14 / results, terms / 256, (results * terms) / 2 ** 17);
+  const parts = Math.floor(Math.max(short, Math.min(2 ** 19 / results, terms / 2048)));
+  return Math.min(
+    filling,
+    longestSum,
+    parts > 1 && !groups[BATCH].some(({ a, b }) => a && b) ? Math.ceil(terms / parts) : Infinity,
+  );
+}
+
+/** At most `most`, and a divisor of `size` if one is near, because a remainder takes a second pass. */
+function partLength(size: number, most: number): number {
+  for (let length = most; 3 * length > most; length--) if (size % length === 0) return length;
+  return most;
+}

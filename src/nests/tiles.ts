@@ -1,0 +1,174 @@
+// Cuts a staged arrangement into tiles that suit the caches. A tile of the result is one thread's task.
+import { turnsOf, type Loop } from "../program/loops.js";
+import { axesOf, boxCount, growBox, runLength, volume, type Box } from "./boxes.js";
+import { reach, SIDES, type Side } from "./nest.js";
+import { kernelCycles, lanesPerVector, stageOf, type Groups, type Tariff } from "./prices.js";
+import type { Staging } from "./staging.js";
+import { BATCH, LANES, ROWS, SUMS } from "./target.js";
+import { idleCycles, PARALLEL_CYCLES, trafficCycles } from "./traffic.js";
+
+/** The most that the kernels have room for in one tile. */
+export interface TileLimits {
+  readonly turns: number;
+  readonly lines: number;
+  readonly stageBytes: number;
+}
+
+export interface Tiling {
+  /** For the loops of all the groups, in order. */
+  readonly extents: Box;
+  /** Whether all tasks finish one tile of the sums before any starts the next, so that they can share a staged block. */
+  readonly isInRounds: boolean;
+  readonly isParallel: boolean;
+  /** Of one task, in one round. */
+  readonly taskCycles: number;
+}
+
+const TILE_CYCLES = 150;
+/** Making one entry of a table. */
+const ENTRY_CYCLES = 2;
+/** A round this long hides the wait at its end. */
+const ROUND_CYCLES = 400_000;
+
+/** `mayShare` is false where one thread is sure to run all of it. */
+export function chooseTiles(arrangement: Staging, tariff: Tariff, limits: TileLimits, mayShare: boolean): Tiling {
+  const { kernel, groups, depth } = arrangement;
+  const loops = groups.flat();
+  const whole = loops.map((loop) => loop.size);
+  const bytes = SIDES.reduce((sum, side) => sum + reach(loops, side), 0) * tariff.algebra.elementBytes;
+  const cycles = arrangement.cycles + bytes / 24;
+  const isParallel = mayShare && cycles >= PARALLEL_CYCLES;
+  const terms = turnsOf(groups[SUMS]);
+  const isInRounds =
+    kernel === "product" &&
+    turnsOf(groups[ROWS]) > 8 * tariff.machine.tileRows &&
+    cycles * Math.min(1, depth / terms) > ROUND_CYCLES;
+
+  const costOf = tileCosts(arrangement, tariff, limits, isInRounds, isParallel);
+  const isSmall = !isParallel && bytes <= tariff.machine.level1Bytes && costOf(whole) < Infinity;
+  const [start, units] = isSmall ? [whole, whole] : smallestTile(arrangement, tariff);
+  const extents = isSmall ? whole : growBox(loops, start, costOf, units);
+  const tasks = loops.reduce((count, { size, out }, axis) => count * (out || isInRounds ? size / extents[axis] : 1), 1);
+  return { extents, isInRounds, isParallel, taskCycles: Math.ceil(cycles / tasks) };
+}
+
+function greatestDivisor(x: number, y: number): number {
+  return y === 0 ? x : greatestDivisor(y, x % y);
+}
+
+/** One register tile, and for each loop the extents that waste no part of one. */
+function smallestTile({ kernel, groups, staged }: Staging, tariff: Tariff): [start: Box, units: Box] {
+  const { machine, algebra } = tariff;
+  const vector = lanesPerVector(tariff);
+  const rows = kernel === "product" ? (machine.tileRows * algebra.scalarBytes) / algebra.elementBytes : 4;
+  const widths = [vector * (kernel === "product" ? machine.tileVectors : 4), rows, 1, 1];
+  const [start, units] = [[] as number[], [] as number[]];
+  groups.forEach((loops, group) => {
+    const isExact = group === LANES && kernel === "product" && !staged.includes("b");
+    const width = widths[group];
+    let inner = 1;
+    for (const loop of loops) {
+      // Squares that are turned over in registers are a vector wide in both directions.
+      const isTurned = group !== LANES && staged.some((side) => loop[side] === 1);
+      let unit = width / greatestDivisor(width, inner);
+      if (isTurned) unit *= Math.min(vector, 16) / greatestDivisor(unit, Math.min(vector, 16));
+      if (!isExact && !isTurned && inner * unit > 4 * width) unit = 1;
+      const isFilled = inner >= width && (!isExact || inner % vector === 0);
+      const staysWhole = isExact && (inner * loop.size) % vector !== 0;
+      const extent = staysWhole ? loop.size : isFilled || group > ROWS ? 1 : Math.min(loop.size, unit);
+      const isGrown = group === LANES || kernel === "product";
+      start.push(isGrown ? extent : 1);
+      units.push(unit);
+      inner *= group === LANES ? extent : loop.size;
+    }
+  });
+  return [start, units];
+}
+
+/** The cost of the whole nest in tiles of some extents; Infinity if they cannot be. */
+function tileCosts(
+  { kernel, groups, staged, depth }: Staging,
+  tariff: Tariff,
+  limits: TileLimits,
+  isInRounds: boolean,
+  isParallel: boolean,
+): (box: Box) => number {
+  const { machine, algebra } = tariff;
+  const loops = groups.flat();
+  let next = 0;
+  const members = groups.map((group) => group.map(() => next++));
+  // The order in which the kernels move through the tiles.
+  const [first, second] = kernel === "product" ? [ROWS, LANES] : [LANES, ROWS];
+  const all = [...members[first], ...members[second], ...members[BATCH], ...members[SUMS]];
+  const [kept, summed] = [all.filter((axis) => loops[axis].out), all.filter((axis) => !loops[axis].out)];
+  const order = isInRounds ? [...kept, ...summed] : [...summed, ...kept];
+  const sides = SIDES.filter((side) => side !== "b" || !tariff.isUnary).map((side) => ({
+    side,
+    axes: axesOf(loops, side),
+    bytes: reach(loops, side) * algebra.elementBytes,
+  }));
+  const vector = lanesPerVector(tariff);
+
+  /** How many times the tiles move on, from the innermost cut loop for which `moves` holds. */
+  const changes = (box: Box, moves: (loop: Loop, extent: number) => unknown): number => {
+    let [count, hasMoved] = [1, false];
+    for (const axis of order) {
+      hasMoved ||= box[axis] < loops[axis].size && Boolean(moves(loops[axis], box[axis]));
+      if (hasMoved) count *= loops[axis].size / box[axis];
+    }
+    return count;
+  };
+
+  return (box) => {
+    const tile: Groups = members.map((axes) => axes.map((axis) => ({ ...loops[axis], size: box[axis] })));
+    const [rows, batch, terms] = [turnsOf(tile[ROWS]), turnsOf(tile[BATCH]), turnsOf(tile[SUMS])];
+    if (Math.max(rows, batch) > limits.turns || terms > depth || !isPrefix(members[LANES], loops, box)) return Infinity;
+    const tiles = boxCount(loops, box);
+    let cost = tiles * (TILE_CYCLES + kernelCycles(kernel, tile, tariff));
+    let [entries, stagedBytes, stagedTraffic, residentBytes] = [rows + batch + terms, 0, 0, 0];
+    for (const { side, axes, bytes } of sides) {
+      const visits = changes(box, (loop) => loop[side]);
+      const elements = volume(box, axes);
+      const runs = elements / runLength(loops, box, axes, side);
+      cost += visits * trafficCycles(elements * algebra.elementBytes, runs, bytes, machine);
+      residentBytes += isReused(kernel, side) ? elements * algebra.elementBytes : 0;
+      if (!staged.includes(side)) continue;
+      const stage = stageOf(kernel, tile, side, tariff);
+      // A last panel is padded, by up to a few vectors.
+      const padded = (stage.lanes + 4 * vector) * stage.lines * algebra.elementBytes;
+      const tooMany = stage.runs + (kernel === "product" ? stage.lanes / (3 * vector) + 1 : 0) > limits.turns;
+      if (tooMany || stage.lines > limits.lines || (kernel !== "transpose" && padded > limits.stageBytes))
+        return Infinity;
+      cost += visits * stage.cycles;
+      entries += stage.lines + stage.runs;
+      const held = stage.lanes * stage.lines * algebra.elementBytes;
+      if (visits > 1) stagedBytes += held;
+      stagedTraffic += visits * held;
+    }
+    if (residentBytes > machine.level2Bytes / 2) cost *= (2 * residentBytes) / machine.level2Bytes;
+    // Stages that outgrow the nearest cache go out to the next and come back.
+    cost += (stagedTraffic / 24) * Math.min(1, stagedBytes / machine.level1Bytes) ** 2;
+    cost += stagedTraffic * Math.max(0, stagedBytes / machine.level2Bytes - 0.6);
+    // Tables are made again after each short tile.
+    const ragged = order.find((axis) => loops[axis].size % box[axis] !== 0);
+    const remakes =
+      ragged === undefined
+        ? 0
+        : (2 * changes(box, (loop) => loop === loops[ragged]) * box[ragged]) / loops[ragged].size;
+    cost += (2 + remakes) * entries * ENTRY_CYCLES;
+    if (!isParallel) return cost;
+    const sumTiles = summed.reduce((count, axis) => (count * loops[axis].size) / box[axis], 1);
+    const taskCycles = (cost / tiles) * (isInRounds ? 1 : sumTiles);
+    return cost + idleCycles(taskCycles) * (isInRounds ? sumTiles : 1);
+  };
+}
+
+/** Whether a kernel comes back to a side's elements within a tile, so that they must stay in the cache. */
+function isReused(kernel: Staging["kernel"], side: Side): boolean {
+  return kernel !== "product" || side === "b";
+}
+
+/** Lanes stay adjacent only if each of their loops is whole before the next has two turns. */
+function isPrefix(axes: readonly number[], loops: readonly Loop[], box: Box): boolean {
+  return axes.every((axis, at) => at === 0 || box[axis] === 1 || box[axes[at - 1]] === loops[axes[at - 1]].size);
+}

@@ -1,0 +1,176 @@
+// .ci/run repeats this folder on every instruction set, and under the sanitizers.
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { KERNELS } from "../../../src/kernels/native/abi.js";
+import { expectSameTensor } from "../../support/compare.js";
+import { ALL_DTYPES, ARRAYS, elementCount, isComplex, naiveEinsum, resultType } from "../../support/naive.js";
+import { filled, matrixProblems, pairwiseProblems } from "../../support/problems.js";
+import { chains, naiveSemiring, programOf, sprinkled } from "../../support/programs.js";
+import { compile, CRAMPED, kernels, lowered, MODEST, REAL, whimsical } from "./programs.js";
+
+const numRuns = Number(process.env.EINPATH_RUNS ?? 25);
+
+function expectNaive({ equation, operands }, seed = 0, add = "add", mul = "multiply") {
+  const { dtype } = operands[0];
+  const expected = naiveEinsum(equation, operands, { semiring: naiveSemiring(add, mul, dtype) });
+  const tolerance = add !== "logAddExp" ? 0 : dtype === "float32" ? 2e-5 : 1e-13;
+  const program = programOf(equation, operands, { name: add, add, mul });
+  for (const target of [REAL, CRAMPED, MODEST, whimsical(seed), whimsical(seed + 1), whimsical(seed + 2)]) {
+    expectSameTensor(compile(program, target).run(operands, {})[0], expected, tolerance);
+  }
+}
+
+const holds = (problems, ...operations) =>
+  fc.assert(
+    fc.property(problems, fc.nat(), (problem, seed) => expectNaive(problem, seed, ...operations)),
+    { numRuns },
+  );
+
+describe.runIf(kernels).each(ALL_DTYPES)("in %s", (dtype) => {
+  test.each([
+    ["shuffled pairs", pairwiseProblems({ dtypes: [dtype], maxWork: 2 ** 16 })],
+    ["matrix products", matrixProblems({ dtypes: [dtype], maxWork: 2 ** 17 })],
+    ["chains with diagonals", chains(dtype, 1, 4)],
+  ])("%s equal a naive einsum", (_, problems) => holds(problems));
+
+  test.each([
+    ["ij,jk->ik", [9, 1201], [1201, 21]],
+    ["ji,jk->ki", [531, 53], [531, 19]],
+    ["ij,kj->ik", [5, 9001], [7, 9001]],
+    ["ij,jk->ki", [2, 5], [5, 4501]],
+    ["abc,cba->", [7, 67, 131], [131, 67, 7]],
+    ["i,i->", [40009], [40009]],
+    ["ij,i->j", [1031, 37], [1031]],
+    ["ij,i->j", [37, 4099], [37]],
+    ["abcd->dbca", [19, 5, 33, 67]],
+    ["abcdefghijklmn,nbpdq->qmlkjihgfecpa", Array(14).fill(2), Array(5).fill(2)],
+  ])("%s, longer than a tile or a partial sum, equals a naive einsum", (equation, ...shapes) => {
+    const density = dtype === "bool" ? 0.03 : 1;
+    expectNaive({ equation, operands: shapes.map((shape, seed) => filled(shape, dtype, seed, { density })) });
+  });
+
+  test.each([
+    ["i,ij,ij->j", [1009], [1009, 67], [1009, 67]],
+    ["ij,ij,i->", [10007, 7], [10007, 7], [10007]],
+    ["bi,ir,ro->bo", [5003, 2], [2, 17], [17, 2]],
+    ["ab,bsc,asd->cd", [16, 2], [2, 2, 2003], [16, 2, 2]],
+  ])("%s is fused, and equals a naive einsum", (equation, ...shapes) => {
+    const values = { lowest: -1, highest: 1, density: dtype === "bool" ? 0.2 : 1 };
+    const operands = shapes.map((shape, seed) => filled(shape, dtype, seed, values));
+    expectNaive({ equation, operands });
+    // The first job's kernel follows the preamble and its length.
+    if (dtype === "float64") expect(KERNELS[lowered(programOf(equation, operands), MODEST).code[3]]).toBe("fused");
+  });
+
+  test("a product along axes equals enumeration", () => {
+    const values = isComplex(dtype) ? { lowest: 0, highest: 0 } : { lowest: dtype === "bool" ? 1 : -1, highest: -1 };
+    // Powers of i, or of -1, stay exact however many are multiplied.
+    const units = chains(dtype, 1, 1, values).map((problem) => {
+      const { data } = problem.operands[0];
+      if (isComplex(dtype)) for (let i = 0; i < data.length; i += 2) data[i + (i % 3 === 0 ? 1 : 0)] = i % 5 ? 1 : -1;
+      return problem;
+    });
+    holds(dtype === "bool" ? sprinkled(units, [0]) : units, "multiply");
+  });
+});
+
+describe.runIf(kernels).each(["int32", "int64", "float32", "float64"])("in %s", (dtype) => {
+  const isFloat = dtype.startsWith("float");
+  const special = (problems) => (isFloat ? sprinkled(problems, [NaN, Infinity, -Infinity]) : problems);
+  const logarithms = [9, 60, 300, 9000].map((bound) => ["logAddExp", "add", -bound, bound]);
+
+  test.each([
+    ["add", "multiply", -2, 2],
+    ["max", "add", -99, 99],
+    ["min", "add", -99, 99],
+    ["max", "multiply", 0, 99],
+    ...(isFloat ? logarithms : []),
+  ])("the semiring of %s and %s equals enumeration on values from %d to %d", (add, mul, lowest, highest) => {
+    const values = { dtypes: [dtype], lowest, highest, maxWork: 2 ** 14 };
+    holds(special(fc.oneof(pairwiseProblems(values), matrixProblems(values))), add, mul);
+  });
+
+  test.each(["add", "max", "min", ...(isFloat ? ["logAddExp"] : [])])("a reduction by %s equals enumeration", (add) =>
+    holds(special(chains(dtype, 1, 1, { lowest: -9, highest: 9 })), add, "add"),
+  );
+});
+
+describe.runIf(kernels)("at the edges", () => {
+  const run = (equation, ...operands) => compile(programOf(equation, operands)).run(operands, {})[0];
+
+  test.each(["int32", "int64"])("%s wraps", (dtype) => {
+    const large = { lowest: 2 ** 30, highest: 2 ** 31 - 1 };
+    holds(fc.oneof(pairwiseProblems({ dtypes: [dtype], ...large, maxWork: 2 ** 12 })));
+  });
+
+  test.each(["float32", "float64"])("a permutation of %s keeps the sign of zero", (dtype) => {
+    const operand = filled([37, 41], dtype);
+    operand.data.fill(-0);
+    expect(run("ij->ji", operand).data).toEqual(operand.data);
+  });
+
+  const tenths = (...shape) => ({ data: new Float32Array(elementCount(shape)).fill(0.1), shape, dtype: "float32" });
+  test.each([
+    ["i->", 1e6, [1e6]],
+    ["i->", 2e7, [2e7]],
+    ["ij->j", 1e6, [1e6, 3]],
+    ["ij->j", 1e6, [1e6, 17]],
+    ["ij->j", 2e4, [2e4, 1001]],
+    ["ij->i", 1000003, [5, 1000003]],
+    ["ijk->j", 1e6, [2e5, 7, 5]],
+    ["i,i->", 1e6, [1e7], [1e7]],
+    ["ij,ik->jk", 1e5, [1e6, 9], [1e6, 8]],
+  ])("the long float32 sum %s is right to 1e-5", (equation, tenthsInTotal, ...shapes) => {
+    const { data } = run(equation, ...shapes.map((shape) => tenths(...shape)));
+    expect(Math.max(...[...data].map((sum) => Math.abs(sum / (0.1 * tenthsInTotal) - 1)))).toBeLessThan(1e-5);
+  });
+
+  /** The operand's axes in another order in memory, some reversed, with gaps between the elements. */
+  function scattered({ data, shape, dtype }, seed) {
+    const parts = isComplex(dtype) ? 2 : 1;
+    const strides = [];
+    let span = 1 + (seed % 5 === 0);
+    for (const axis of [...shape.keys()].sort((x, y) => ((x * 7 + seed) % 5) - ((y * 7 + seed) % 5))) {
+      strides[axis] = (seed >> axis) % 4 === 1 ? -span : span;
+      span = span * shape[axis] + ((seed >> axis) % 3 === 0);
+    }
+    const origin = shape.reduce((sum, size, axis) => sum - Math.min(0, (size - 1) * strides[axis]), 0);
+    const last = shape.reduce((sum, size, axis) => sum + Math.max(0, (size - 1) * strides[axis]), origin);
+    const memory = new ARRAYS[dtype]((last + 1) * parts);
+    for (let index = 0; index < elementCount(shape); index++) {
+      let [at, rest] = [origin, index];
+      for (let axis = shape.length - 1; axis >= 0; rest = Math.floor(rest / shape[axis--])) {
+        at += (rest % shape[axis]) * strides[axis];
+      }
+      for (let part = 0; part < parts; part++) memory[at * parts + part] = data[index * parts + part];
+    }
+    return { data: memory, shape, dtype, strides };
+  }
+
+  test("operands are read in any dtype that promotes, and by any strides", () => {
+    const problems = fc.oneof(pairwiseProblems({ maxWork: 2 ** 14 }), matrixProblems({ maxWork: 2 ** 15 }));
+    fc.assert(
+      fc.property(problems, fc.nat(), ({ equation, operands }, seed) => {
+        const stored = operands.map((operand, at) => ((seed >> at) % 2 ? scattered(operand, seed >> 2) : operand));
+        const dtype = resultType(operands.map((operand) => operand.dtype));
+        const program = { ...programOf(equation, operands), dtype, stored };
+        for (const target of [REAL, whimsical(seed), whimsical(seed + 1)]) {
+          expectSameTensor(compile(program, target).run(stored, {})[0], naiveEinsum(equation, operands));
+        }
+      }),
+      { numRuns: 8 * numRuns },
+    );
+  });
+
+  test("a zero stride repeats an axis", () => {
+    const [row, matrix] = [filled([67], "float32"), filled([33, 67], "float32", 1)];
+    const repeated = { ...matrix, data: Float32Array.from(matrix.data, (_, at) => row.data[at % 67]) };
+    for (const equation of ["ij,ij->ij", "ij,ij->i", "ij,ij->", "ij,kj->ik", "ij,ik->jk", "ij,kl->lj"]) {
+      const program = { ...programOf(equation, [matrix, matrix]), stored: [{ dtype: "float32", strides: [0, 1] }] };
+      const expected = naiveEinsum(equation, [repeated, matrix]);
+      for (let seed = 0; seed < 8; seed++) {
+        expectSameTensor(compile(program, whimsical(seed)).run([row, matrix], {})[0], expected);
+      }
+    }
+  });
+});

@@ -234,6 +234,16 @@ describe.skipIf(skipsRedis)("on a real Redis", () => {
     expect(await worker.closed).toEqual([0, null]);
   });
 
+  test("a worker that is waiting for Redis to return still closes", async () => {
+    const redis = await startRedis();
+    const worker = processes.start("worker", redis.url);
+    await until(() => worker.output.includes("Waiting for jobs"));
+    await redis.kill();
+    await until(() => worker.output.includes("ECONNREFUSED"));
+    worker.signal("SIGTERM");
+    expect(await worker.closed).toEqual([0, null]);
+  }, 30_000);
+
   test("a cancel is heard while Redis is frozen", async () => {
     const redis = await startRedis();
     const controller = new AbortController();

@@ -117,7 +117,8 @@ export async function startWorker(options: WorkerOptions): Promise<{ close(): Pr
     isClosed = true;
     clearInterval(sweeper);
     presence.disconnect();
-    const closing = worker.close();
+    // A gentle close waits for an event that ioredis 5.2 does not send between two tries to reconnect.
+    const closing = worker.close(redis.status !== "ready");
     await computing;
     await briefly(closing);
     await briefly(worker.disconnect());

@@ -1,4 +1,4 @@
-// Compiles src/kernels/assembly into two modules and embeds them, unless the sources are those of the last build.
+// Compiles src/kernels/assembly into a module and embeds it, unless the sources are those of the last build.
 import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
@@ -7,22 +7,15 @@ import { fileURLToPath } from "node:url";
 
 const kernels = new URL("../../src/kernels/", import.meta.url);
 
-/** Both share out their tasks with index.ts, which finds in "./task" what a task is. */
-const MODULES = [
-  { folder: "wasm", task: "task.ts" },
-  { folder: "sparse", task: "sparse-task.ts" },
-];
-
 const hash = createHash("sha256").update(createRequire(import.meta.url)("assemblyscript/package.json").version);
 const sources = readdirSync(new URL("assembly", kernels)).map((name) => `assembly/${name}`);
 for (const name of [import.meta.url, "wasm/abi.ts", "sparse/abi.ts", ...sources.sort()])
   hash.update(readFileSync(new URL(name, kernels)));
 const header = `// Written by scripts/generators/wasm.js from sources with the hash ${hash.digest("hex")}.\n`;
 
-for (const { folder, task } of MODULES) {
-  const target = new URL(`${folder}/binary.generated.ts`, kernels);
-  if (existsSync(target) && readFileSync(target, "utf8").startsWith(header)) continue;
-  const binary = await compile(task);
+const target = new URL("wasm/binary.generated.ts", kernels);
+if (!existsSync(target) || !readFileSync(target, "utf8").startsWith(header)) {
+  const binary = await compile();
   const memoryImport = Buffer.from("\x03env\x06memory\x02\x03");
   const found = binary.indexOf(memoryImport);
   if (found < 0) throw new Error("The kernels do not import a shared memory.");
@@ -54,7 +47,7 @@ function asText(binary) {
   return { text, alphabet };
 }
 
-async function compile(task) {
+async function compile() {
   const { main } = await import("assemblyscript/asc");
   let binary;
   const flags = `assembly/index.ts --outFile kernels.wasm --optimizeLevel 3 --shrinkLevel 0 --noAssert --runtime stub
@@ -63,7 +56,7 @@ async function compile(task) {
   const { error, stderr } = await main([...flags.split(/\s+/), "--baseDir", fileURLToPath(kernels)], {
     // Prettier and ESLint cannot parse a decorator on a function, so the sources put it in a comment.
     readFile(name, folder) {
-      const path = resolve(folder, name.replace(/(?<=\/)task\.ts$/, task));
+      const path = resolve(folder, name);
       return existsSync(path) ? readFileSync(path, "utf8").replaceAll("// @inline", "@inline") : null;
     },
     writeFile: (name, contents) => void (binary = Buffer.from(contents)),

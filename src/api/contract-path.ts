@@ -1,4 +1,4 @@
-import { drive, type Task } from "../core/drive.js";
+import { andThen, type MaybePromise } from "../core/drive.js";
 import { ASYNC } from "../engine/async-mode.js";
 import { SYNC, type Mode } from "../engine/mode.js";
 import type { PlanOptions } from "../engine/options.js";
@@ -24,7 +24,7 @@ export function contractPath<Head extends string, Tail extends string, Length>(
   shapes: Shapes<`${Head}${Tail}`, Length>,
   options?: PlanOptions,
 ): Plan {
-  return drive(planShapes(SYNC, equation, shapes, options, "contractPath")) as Plan;
+  return planShapes(SYNC, equation, shapes, options, "contractPath") as Plan;
 }
 
 /** `contractPath` on worker threads. It leaves the event loop free, reports progress and stops on a signal. */
@@ -33,12 +33,18 @@ export async function contractPathAsync<Head extends string, Tail extends string
   shapes: Shapes<`${Head}${Tail}`, Length>,
   options?: PlanOptions,
 ): Promise<Plan> {
-  return drive(planShapes(ASYNC, equation, shapes, options, "contractPathAsync"));
+  return planShapes(ASYNC, equation, shapes, options, "contractPathAsync");
 }
 
-function* planShapes(mode: Mode, equation: unknown, shapes: unknown, given: unknown, caller: string): Task<Plan> {
+function planShapes(
+  mode: Mode,
+  equation: unknown,
+  shapes: unknown,
+  given: unknown,
+  caller: string,
+): MaybePromise<Plan> {
   // The options of `contract` are all accepted, so that one object serves both calls.
   const options = checkOptions<PlanOptions>(given, CONTRACT_CHECKS, caller);
-  const { network, schedule } = yield* plan(mode, equation, readShapes(shapes), options, {});
-  return new Plan(network, schedule);
+  const planned = plan(mode, equation, readShapes(shapes), options, {});
+  return andThen(planned, ({ network, schedule }) => new Plan(network, schedule));
 }

@@ -1,8 +1,8 @@
 import type { Backend } from "../backends/backend.js";
 import type { Dense } from "../core/dense.js";
-import { isInteger } from "../core/dtype.js";
+import { isInexact } from "../core/dtype.js";
 import { EinpathError } from "../core/errors.js";
-import { shapeOf } from "../core/network.js";
+import { outputShape } from "../core/network.js";
 import { semiringName } from "../core/semiring.js";
 import type { Tensor } from "../core/tensor.js";
 import { compiledFor, planRequest, requestOf, runInMemory } from "../engine/evaluate.js";
@@ -40,7 +40,7 @@ export function contractScaled<Head extends string, Tail extends string, Length>
 export function contractScaled(equation: unknown, ...args: unknown[]): ScaledResult {
   const options = checkOptions<ContractOptions>(popOptions(args), CONTRACT_CHECKS, "contractScaled");
   const given = requestOf(SYNC, args, options);
-  const isFloat = !isInteger(given.dtype) && given.dtype !== "bool";
+  const isFloat = isInexact(given.dtype);
   if (given.semiring.mul !== "multiply" || options.semiring === "or-and" || (!isFloat && options.dtype)) {
     const what = given.semiring.mul === "multiply" ? given.dtype : semiringName(given.semiring);
     throw new EinpathError(
@@ -56,7 +56,7 @@ export function contractScaled(equation: unknown, ...args: unknown[]): ScaledRes
   const isWhole = planned.schedule.sliced.length === 0 && !options.maxMemoryBytes && !options.onProgress;
   const dtype = isFloat ? given.dtype : "float64";
   const request = { ...given, backend, dtype, options: isWhole ? options : { ...options, cache: undefined } };
-  const out = readOut(options.out, shapeOf(planned.network.output, planned.network.sizes), dtype);
+  const out = readOut(options.out, outputShape(planned.network), dtype);
   const contraction = compiledFor(planned, request);
   const { tensor, exponent } = measure(() => runInMemory(contraction, request, request.operands)[0]);
   const decimal = toDecimal(tensor, exponent);

@@ -1,9 +1,10 @@
 import { formatShape, sameList, type Dense } from "../core/dense.js";
-import { andThen, drive, type MaybePromise } from "../core/drive.js";
+import { andThen, type MaybePromise } from "../core/drive.js";
 import { promote } from "../core/dtype.js";
 import { counted, describe, EinpathError } from "../core/errors.js";
-import { shapeOf } from "../core/network.js";
+import { outputShape } from "../core/network.js";
 import type { Input, Sink, Source } from "../core/source.js";
+import { ownCopy } from "../core/sparse.js";
 import type { Tensor } from "../core/tensor.js";
 import { ASYNC } from "../engine/async-mode.js";
 import { Instances } from "../engine/instances.js";
@@ -14,7 +15,6 @@ import { plan, type Planned } from "../engine/planning.js";
 import { dtypeFor, refuseNegatives, semiringOf } from "../engine/semirings.js";
 import { operandSubject, promotedDtype, readInMemory, readInput, type Outline } from "../operands/inputs.js";
 import type { Operand } from "../operands/read.js";
-import { copyEntries } from "../operands/sparse/entries.js";
 import { Plan } from "../plan/plan.js";
 import { popOptions, readShapes } from "./arguments.js";
 import type { Arguments } from "./contract.js";
@@ -45,8 +45,6 @@ function withMisplaced(own: Checks, others: Checks, place: string): Checks {
   };
   return { ...Object.fromEntries(Object.keys(others).map((name) => [name, misplaced])), ...own };
 }
-
-let abandoned: FinalizationRegistry<Instances> | undefined;
 
 /**
  * Parses, plans and compiles once, for calls that differ only in their data.
@@ -81,10 +79,10 @@ export function contractExpression<Head extends string, Tail extends string, Len
     aboutToRun: true,
     constants: constants.size > 0 ? outlines.map((_, i) => constants.has(i)) : undefined,
   };
-  const planned = drive(plan(SYNC, equation, costed, built, purpose)) as Planned;
+  const planned = plan(SYNC, equation, costed, built, purpose) as Planned;
 
   const positions = [...outlines.keys()].filter((position) => !constants.has(position));
-  const resultShape = shapeOf(planned.network.output, planned.network.sizes);
+  const resultShape = outputShape(planned.network);
   const constantDtype = promotedDtype([...constants.values()]);
   const { backend: choice, semiring, threads, maxIntermediateSize } = built;
   let instances: Instances | undefined = new Instances(planned, semiringOf(semiring), constants);
@@ -112,21 +110,14 @@ export function contractExpression<Head extends string, Tail extends string, Len
     return andThen(running, (results) => deliver(results[0], out, options));
   };
 
-  // Every method holds `call`, so once that is collected nothing can use the expression.
-  (abandoned ??= new FinalizationRegistry(release)).register(call, instances, call);
   return Object.assign((...args: unknown[]) => call(SYNC, args), {
     async: async (...args: unknown[]) => call(ASYNC, args),
     plan: new Plan(planned.network, planned.schedule),
     dispose(): void {
-      abandoned!.unregister(call);
       instances?.release();
       instances = undefined;
     },
   }) as Expression;
-}
-
-function release(instances: Instances): void {
-  instances.release();
 }
 
 function readConstants(
@@ -145,7 +136,7 @@ function readConstants(
     if (operand === undefined) continue;
     const tensor = readInMemory(operand, position);
     admit(tensor, position, outlines, semiring);
-    constants.set(position, copyEntries({ ...tensor, shape: outlines[position].shape }));
+    constants.set(position, ownCopy({ ...tensor, shape: outlines[position].shape }));
   }
   return constants;
 }

@@ -1,7 +1,7 @@
 import { copyOf, filled, formatShape, sameList, type Dense } from "../core/dense.js";
 import { isInteger, promote } from "../core/dtype.js";
 import { describe, EinpathError } from "../core/errors.js";
-import { shapeOf } from "../core/network.js";
+import { outputShape } from "../core/network.js";
 import { isSumProduct } from "../core/semiring.js";
 import { isSparse, withEntries } from "../core/sparse.js";
 import type { Tensor } from "../core/tensor.js";
@@ -59,7 +59,7 @@ export function gradient(equation: unknown, ...args: unknown[]): Gradients<Tenso
   const planned = planRequest(equation, request) as Planned;
   const wrt = readWrt(options.wrt, args.length);
 
-  const shape = shapeOf(planned.network.output, planned.network.sizes);
+  const shape = outputShape(planned.network);
   if (given && !sameList(given.shape, shape)) {
     throw new EinpathError(
       "shape",

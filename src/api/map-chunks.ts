@@ -1,8 +1,20 @@
-import { overlaps } from "../chunks/boxes.js";
-import { deferred, intoSink, withReaders, type WriteBehind } from "../chunks/files.js";
+import { intoSink, readWhole } from "../chunks/files.js";
+import type { Write } from "../chunks/fold.js";
+import { mapRows, someRows } from "../chunks/rows.js";
 import { startWatch } from "../chunks/watch.js";
-import { copyOf, elementCount, formatShape, sameList, zeros, type Dense } from "../core/dense.js";
-import { bytesPerElement, partsOf, type DType } from "../core/dtype.js";
+import { overlaps, subview, type Box } from "../core/boxes.js";
+import {
+  copyOf,
+  elementCount,
+  formatShape,
+  isContiguous,
+  sameList,
+  zeros,
+  type Dense,
+  type Stored,
+} from "../core/dense.js";
+import type { MaybePromise } from "../core/drive.js";
+import { bytesPerElement, type Data, type DType } from "../core/dtype.js";
 import { counted, describe, EinpathError } from "../core/errors.js";
 import { formatBytes } from "../core/format.js";
 import type { Control } from "../core/progress.js";
@@ -11,7 +23,7 @@ import { Tensor } from "../core/tensor.js";
 import { readOut } from "../engine/out.js";
 import { cast } from "../operands/cast.js";
 import { checkFits } from "../operands/fits.js";
-import { readOperand, type ArrayView, type Operand } from "../operands/read.js";
+import { readOperand, readStored, type ArrayView, type Operand } from "../operands/read.js";
 import { checkOptions, RUN_CHECKS, type Checks } from "./options.js";
 
 interface MapOptions extends Pick<Control, "signal" | "onProgress"> {
@@ -56,52 +68,44 @@ export async function mapChunks(source: unknown, apply: RowFunction, given?: Map
   if (typeof apply !== "function") {
     throw new EinpathError("option", `mapChunks needs a function as its second argument. Got ${describe(apply)}.`);
   }
-  let input: Input = isSource(source) ? asFirstOpened(source) : readOperand(source, "The source");
+  let input: Input = isSource(source) ? asFirstOpened(source) : readStored(source, "The source");
   if (input.shape.length === 0) throw new EinpathError("shape", "The source is a scalar, so it has no rows.");
   const [rowCount] = input.shape;
   const watch = startWatch(Math.max(1, rowCount), options, true);
 
-  // Each way there is the chunk in use, and for a file the one on its way from or to the disk.
-  const bytesIn = rowBytes(input) * (isSource(input) ? 2 : 1);
+  // There is the function's copy of the rows, besides a file's two buffers or what a view is gathered into.
+  const bytesIn = rowBytes(input) * (isSource(input) ? 3 : isContiguous(input) ? 1 : 2);
   const rowsWithin = (budget: number, bytesOut: number): number => {
     const perRow = bytesIn + bytesOut * (isSink(out) ? 2 : 1);
     if (perRow <= budget || rowCount === 0)
-      return Math.ceil(Math.min(Math.floor(budget / perRow), CHUNK_BYTES / perRow));
+      return Math.ceil(Math.min(Math.floor(budget / perRow), CHUNK_BYTES / perRow, rowCount));
     const message = `maxMemoryBytes is ${maxMemoryBytes}, but one row needs ${formatBytes(perRow)} on its way through.`;
     throw new EinpathError("limit", message);
   };
-  const mapped = async (rows: Dense, start: number, like?: Dense): Promise<Dense> => {
-    const returned = readOperand(await apply(new Tensor(rows.data, rows.shape, rows.dtype), start), RESULT);
+  let [start, like] = [0, undefined as Dense | undefined];
+  const mapped = async (rows: Dense): Promise<Dense> => {
+    const returned = readOperand(await apply(new Tensor(copyOf(rows).data, rows.shape, rows.dtype), start), RESULT);
+    start += rows.shape[0];
     return checkRows(cast(returned, options.dtype ?? returned.dtype, RESULT), rows.shape[0], like);
   };
 
   /** Nothing says how wide the result is until the function has run, so under a limit it first gets one row. */
-  const firstLength = Math.min(rowCount, maxMemoryBytes < Infinity ? 1 : Infinity, rowsWithin(maxMemoryBytes, 0));
-  const first = await mapped(await withReader(input, (read) => read(0, firstLength)), 0);
-  const shape = [rowCount, ...first.shape.slice(1)];
+  const firstLength = Math.min(maxMemoryBytes < Infinity ? 1 : Infinity, rowsWithin(maxMemoryBytes, 0));
+  const head = someRows(input, 0, firstLength);
+  const first = (like = await mapped(isSource(head) ? await readWhole(head, signal) : head));
+  const shape = first.shape.with(0, rowCount);
   const { dtype } = first;
 
-  const produce = (write: WriteBehind, budget: number): Promise<void> =>
-    withReader(input, async (read) => {
-      const length = rowsWithin(budget, rowBytes(first));
-      const readFrom = (start: number): Promise<Dense> | undefined =>
-        start < rowCount ? deferred(read(start, Math.min(length, rowCount - start))) : undefined;
-      let ahead = isSource(input) ? readFrom(firstLength) : undefined;
-      try {
-        for (let [start, result] = [0, first]; ;) {
-          if (result.data.length > 0)
-            await write({ start: shape.map((_, axis) => (axis ? 0 : start)), shape: result.shape }, result.data);
-          start += result.shape[0];
-          await watch.reach(Math.max(1, start));
-          if (start === rowCount) return;
-          const rows = await (ahead ?? readFrom(start)!);
-          if (isSource(input)) ahead = readFrom(start + length);
-          result = await mapped(rows, start, first);
-        }
-      } finally {
-        await Promise.allSettled([ahead]);
-      }
-    });
+  const produce = async (write: Write, budget: number): Promise<void> => {
+    const length = rowsWithin(budget, rowBytes(first));
+    const writeFrom = (row: number, { start, shape }: Box, data: Data): MaybePromise<void> =>
+      data.length > 0 ? write({ start: start.with(0, row + start[0]), shape }, data) : undefined;
+    await writeFrom(0, { start: shape.map(() => 0), shape: first.shape }, first.data);
+    await watch.reach(Math.max(1, firstLength));
+    if (firstLength === rowCount) return;
+    const rest = someRows(input, firstLength, rowCount - firstLength);
+    await mapRows(rest, first, length, mapped, (box, data) => writeFrom(firstLength, box, data), { watch, signal });
+  };
   if (isSink(out)) return intoSink(out, { shape, dtype }, signal, (write) => produce(write, maxMemoryBytes));
 
   const bytes = rowCount * rowBytes(first);
@@ -109,7 +113,7 @@ export async function mapChunks(source: unknown, apply: RowFunction, given?: Map
   const target = out ? (readOut(out, shape, dtype) as Dense) : zeros(shape, dtype);
   let budget = maxMemoryBytes;
   if (!isSource(input) && outruns(target, input)) {
-    budget -= input.data.byteLength;
+    budget -= rowCount * rowBytes(input);
     if (budget <= 0) {
       throw new EinpathError(
         "limit",
@@ -118,11 +122,7 @@ export async function mapChunks(source: unknown, apply: RowFunction, given?: Map
     }
     input = copyOf(input);
   }
-  const rowLength = elementCount(shape.slice(1)) * partsOf(dtype);
-  await produce(
-    async ({ start }, data) => (target.data as Float64Array).set(data as Float64Array, start[0] * rowLength),
-    budget,
-  );
+  await produce((box, data) => (subview(target, box).data as Float64Array).set(data as Float64Array), budget);
   return new Tensor(target.data, shape, dtype);
 }
 
@@ -145,9 +145,9 @@ function rowBytes({ shape, dtype }: Input): number {
 }
 
 /** Whether writing the result's rows in order would reach a row of the source before it is read. */
-function outruns(target: Dense, source: Dense): boolean {
+function outruns(target: Dense, source: Stored): boolean {
   const staysBehind = target.data.byteOffset <= source.data.byteOffset && rowBytes(target) <= rowBytes(source);
-  return overlaps(target.data, source.data) && !staysBehind;
+  return overlaps(target.data, source.data) && !(staysBehind && isContiguous(source));
 }
 
 function checkRows(result: Dense, rowCount: number, like: Dense = result): Dense {
@@ -162,26 +162,4 @@ function checkRows(result: Dense, rowCount: number, like: Dense = result): Dense
     `The function returned ${like.dtype} rows of shape ${formatShape(earlier)} at first, ` +
       `and then ${result.dtype} rows of shape ${formatShape(row)}.`,
   );
-}
-
-/** Each read is a new array, since the function may change its rows or keep them. */
-function withReader<T>(
-  input: Input,
-  use: (read: (start: number, count: number) => Promise<Dense>) => Promise<T>,
-): Promise<T> {
-  const readWith =
-    (reader?: Reader) =>
-    async (start: number, count: number): Promise<Dense> => {
-      const rows = zeros([count, ...input.shape.slice(1)], input.dtype);
-      const { length } = rows.data;
-      if (length === 0) return rows;
-      if (isSource(input))
-        await reader!.read({ start: input.shape.map((_, axis) => (axis ? 0 : start)), shape: rows.shape }, rows.data);
-      else {
-        const from = (length / count) * start;
-        (rows.data as Float64Array).set(input.data.subarray(from, from + length) as Float64Array);
-      }
-      return rows;
-    };
-  return isSource(input) ? withReaders([input], (readers) => use(readWith(readers.get(input)))) : use(readWith());
 }

@@ -1,16 +1,17 @@
+import type { Box } from "../core/boxes.js";
 import { checkChoice } from "../core/choices.js";
 import { elementCount, formatShape, type Dense, type Shape } from "../core/dense.js";
 import { andThen, type MaybePromise } from "../core/drive.js";
-import { isComplex, isInteger, type Data, type DType } from "../core/dtype.js";
+import { isComplex, isInexact, type Data, type DType } from "../core/dtype.js";
 import { EinpathError } from "../core/errors.js";
-import { SUM_PRODUCT, type BuiltinSemiring } from "../core/semiring.js";
+import { SEMIRINGS, SUM_PRODUCT } from "../core/semiring.js";
 import { isSink, isSource, type Sink, type Source } from "../core/source.js";
 import { Tensor } from "../core/tensor.js";
 import { ASYNC } from "../engine/async-mode.js";
 import { evaluate, requestOf } from "../engine/evaluate.js";
 import { SYNC, type Mode } from "../engine/mode.js";
 import type { ContractOptions } from "../engine/options.js";
-import { readOut } from "../engine/out.js";
+import { finishingSink, readOut } from "../engine/out.js";
 import type { Operand } from "../operands/read.js";
 import { checkShape } from "../operands/shape.js";
 import { readAxes, spellEquation } from "./axes.js";
@@ -19,13 +20,13 @@ import { checkOptions, CONTRACT_CHECKS, must, type Checks } from "./options.js";
 /** A reduction is a one-operand contraction, which uses a semiring's `add` alone. */
 const REDUCTIONS = {
   sum: SUM_PRODUCT,
-  prod: { name: "prod", add: "multiply", mul: "multiply" },
-  max: { name: "max", add: "max", mul: "add" },
-  min: { name: "min", add: "min", mul: "add" },
-  all: { name: "all", add: "min", mul: "min" },
+  prod: SEMIRINGS.prod,
+  max: SEMIRINGS.max,
+  min: SEMIRINGS.min,
+  all: SEMIRINGS.all,
   any: SUM_PRODUCT,
   mean: SUM_PRODUCT,
-} as const satisfies Record<string, BuiltinSemiring>;
+};
 
 type Reduction = keyof typeof REDUCTIONS;
 
@@ -85,7 +86,7 @@ function reduceIn(mode: Mode, a: unknown, operation: Reduction, options: ReduceO
   };
   const target = readOut(options.out, resultShape, dtype);
   const out = isSink(target)
-    ? finishingSink(target, resultAxes, resultShape, finish)
+    ? finishingSink(target, resultShape, (box, data) => (finish(data), withUnitAxes(box, resultAxes)))
     : target && { ...target, shape: kept.map((axis) => shape[axis]) };
   const equation = spellEquation([[...shape.keys()]], kept);
   return andThen(evaluate(equation, { ...request, dtype, semiring, options: { ...options, out } }), (result) =>
@@ -98,7 +99,7 @@ function dtypeOfReduction(operation: Reduction, dtype: DType, wasAsked: boolean)
   const orders = operation === "max" || operation === "min";
   let needed = dtype;
   if (operation === "all" || operation === "any") needed = "bool";
-  else if (operation === "mean" && (isInteger(dtype) || dtype === "bool")) needed = "float64";
+  else if (operation === "mean" && !isInexact(dtype)) needed = "float64";
   else if (dtype === "bool" && !orders && !wasAsked) needed = "int32";
   if ((wasAsked && needed !== dtype) || (orders && isComplex(dtype))) {
     throw new EinpathError("unsupported", `The reduction "${operation}" cannot compute in ${dtype}.`);
@@ -130,26 +131,11 @@ function resultAxesOf(shape: Shape, { axes, keepDims, toShape }: ReduceOptions):
   return toShape.map((size, axis) => (size === shape[leading + axis] ? leading + axis : undefined));
 }
 
-/** A sink that puts the size-1 axes back, and finishes each box on its way to the file. */
-function finishingSink(
-  sink: Sink,
-  resultAxes: (number | undefined)[],
-  shape: Shape,
-  finish: (data: Data) => Data,
-): Sink {
+/** Puts the size-1 axes back. */
+function withUnitAxes({ start, shape }: Box, resultAxes: (number | undefined)[]): Box {
   const widen = (values: readonly number[], fill: number): number[] => {
     let next = 0;
     return resultAxes.map((axis) => (axis === undefined ? fill : values[next++]));
   };
-  return {
-    kind: sink.kind,
-    async open(_, dtype) {
-      const writer = await sink.open(shape, dtype);
-      return {
-        write: (box, data) => writer.write({ start: widen(box.start, 0), shape: widen(box.shape, 1) }, finish(data)),
-        commit: () => writer.commit(),
-        abort: () => writer.abort(),
-      };
-    },
-  };
+  return { start: widen(start, 0), shape: widen(shape, 1) };
 }

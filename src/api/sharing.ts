@@ -15,15 +15,5 @@ const DEFAULT_BYTES = 256 * 2 ** 20;
 export function sharedIntermediates(options?: { readonly maxBytes?: number }): SharedIntermediates {
   const checks = { maxBytes: must("a number, 0 or more", (value: number) => typeof value === "number" && value >= 0) };
   const { maxBytes = DEFAULT_BYTES } = checkOptions<{ maxBytes?: number }>(options, checks, "sharedIntermediates");
-  const store = new Store(maxBytes);
-  const cache = new SharedIntermediates(store);
-  (abandoned ??= new FinalizationRegistry(clear)).register(cache, store);
-  return cache;
-}
-
-/** A user's backend must hear of each value that is dropped, even with the whole cache. */
-let abandoned: FinalizationRegistry<Store> | undefined;
-
-function clear(store: Store): void {
-  store.clear();
+  return new SharedIntermediates(new Store(maxBytes));
 }

@@ -1,11 +1,11 @@
-import { ROW_MAX, ROW_MIN } from "../chunks/sparse/steps.js";
+import type { Box } from "../core/boxes.js";
 import { checkChoice } from "../core/choices.js";
 import { formatShape, type Dense } from "../core/dense.js";
 import { andThen, type MaybePromise } from "../core/drive.js";
-import type { Data } from "../core/dtype.js";
+import { isFloat, isInexact, type Data } from "../core/dtype.js";
 import { describe, EinpathError } from "../core/errors.js";
-import { SUM_PRODUCT } from "../core/semiring.js";
-import { isSink, isSource, type Box, type Input, type Sink, type Source } from "../core/source.js";
+import { SEMIRINGS, SUM_PRODUCT } from "../core/semiring.js";
+import { isSink, isSource, type Input, type Sink, type Source } from "../core/source.js";
 import { isSparse, withEntries, type Pattern, type Sparse } from "../core/sparse.js";
 import type { Tensor } from "../core/tensor.js";
 import { ASYNC } from "../engine/async-mode.js";
@@ -13,15 +13,16 @@ import { Contraction } from "../engine/contraction.js";
 import { evaluate, requestOf, type Request } from "../engine/evaluate.js";
 import { SYNC, type Mode } from "../engine/mode.js";
 import type { ContractOptions } from "../engine/options.js";
-import { deliver, readOut } from "../engine/out.js";
+import { deliver, finishingSink, readOut } from "../engine/out.js";
+import { runCall } from "../engine/sharing/run.js";
 import { promotedDtype } from "../operands/inputs.js";
 import type { Operand } from "../operands/read.js";
 import { SparseMatrix, type MathjsSparse } from "../operands/sparse/matrix.js";
-import type { MaskedStep } from "../program/sparse.js";
+import type { Step } from "../program/program.js";
 import { spellEquation } from "./axes.js";
 import { checkOptions, CONTRACT_CHECKS, must, type Checks } from "./options.js";
 
-const REDUCTIONS = { sum: SUM_PRODUCT, mean: SUM_PRODUCT, max: ROW_MAX, min: ROW_MIN };
+const REDUCTIONS = { sum: SUM_PRODUCT, mean: SUM_PRODUCT, max: SEMIRINGS["row max"], min: SEMIRINGS["row min"] };
 
 type RowReduction = keyof typeof REDUCTIONS;
 type AnySparse = SparseMatrix | MathjsSparse;
@@ -89,7 +90,7 @@ function multiply(mode: Mode, a: unknown, b: unknown, given: unknown, caller: st
     ],
     [0, ...rest],
   );
-  if (reduce !== "sum" && (!request.dtype.startsWith("float") || isSparse(request.operands[1]))) {
+  if (reduce !== "sum" && (!isFloat(request.dtype) || isSparse(request.operands[1]))) {
     const obstacle = isSparse(request.operands[1])
       ? "needs a dense second operand"
       : `cannot compute in ${request.dtype}`;
@@ -97,8 +98,9 @@ function multiply(mode: Mode, a: unknown, b: unknown, given: unknown, caller: st
   }
   if (reduce === "sum" || storedEntries === 0) return evaluate(equation, request);
 
-  const finish = (box: Box, data: Data): Data => finishRows(pattern, reduce, box, data as Float64Array);
-  const finishing = isSink(out) ? { ...options, out: finishingSink(out, finish) } : options;
+  const finish = (box: Box, data: Data): Box => (finishRows(pattern, reduce, box, data as Float64Array), box);
+  const resultShape = shape.with(0, pattern.shape[0]);
+  const finishing = isSink(out) ? { ...options, out: finishingSink(out, resultShape, finish) } : options;
   return andThen(evaluate(equation, { ...request, semiring: REDUCTIONS[reduce], options: finishing }), (result) => {
     if (!isSource(result)) finish({ start: [0], shape: result.shape }, (result as Dense).data);
     return result;
@@ -111,7 +113,7 @@ function finishRows(
   reduce: RowReduction,
   { start, shape }: Box,
   data: Float64Array,
-): Data {
+): void {
   const length = data.length / shape[0];
   for (let row = 0; row < shape[0]; row++) {
     const blockRow = Math.floor((start[0] + row) / blockShape[0]);
@@ -120,21 +122,6 @@ function finishRows(
     if (count === 0) data.fill(0, row * length, end);
     else if (reduce === "mean" && count > 1) for (let at = row * length; at < end; at++) data[at] /= count;
   }
-  return data;
-}
-
-function finishingSink(sink: Sink, finish: (box: Box, data: Data) => Data): Sink {
-  return {
-    kind: sink.kind,
-    async open(shape, dtype) {
-      const writer = await sink.open(shape, dtype);
-      return {
-        write: (box, data) => writer.write(box, finish(box, data)),
-        commit: () => writer.commit(),
-        abort: () => writer.abort(),
-      };
-    },
-  };
 }
 
 type SddmmOptions = Omit<ContractOptions, "semiring">;
@@ -162,9 +149,9 @@ export function sddmm(pattern: AnySparse, a: Operand, b: Operand, options?: Sddm
     throw new EinpathError("unsupported", "sddmm multiplies two dense matrices, and keeps its result in memory.");
   }
   const promoted = promotedDtype([left, right]);
-  const dtype = checked.dtype ?? (/^(float|complex)/.test(promoted) ? promoted : "float64");
+  const dtype = checked.dtype ?? (isInexact(promoted) ? promoted : "float64");
   const out = readOut(checked.out, [matrix.storedEntries], dtype);
-  const steps: MaskedStep[] = [{ args: [1, 2], labels: [0, 1], mask: 0 }];
+  const steps: Step[] = [{ args: [1, 2], labels: [0, 1], mask: 0 }];
   const inputs = [
     [0, 1],
     [0, 2],
@@ -179,6 +166,6 @@ export function sddmm(pattern: AnySparse, a: Operand, b: Operand, options?: Sddm
     steps,
     outputs: [3],
   };
-  const [entries] = new Contraction(request.backend, program, []).run(request) as Input[];
+  const [entries] = runCall(new Contraction(request.backend, program, []), { ...request, out }) as Input[];
   return new SparseMatrix(withEntries(matrix, deliver(entries, out, options) as Dense));
 }

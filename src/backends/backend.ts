@@ -1,6 +1,8 @@
 import type { Dense } from "../core/dense.js";
 import type { MaybePromise } from "../core/drive.js";
 import type { Control } from "../core/progress.js";
+import type { Arithmetic } from "../core/semiring.js";
+import type { Speed } from "../program/cost.js";
 import type { Program } from "../program/program.js";
 
 /** A program, ready to run any number of times, concurrently too. */
@@ -14,13 +16,10 @@ export interface Executable<Value> {
   dispose?(): void;
 }
 
-/** What a program computes in. */
-export type Arithmetic = Pick<Program, "dtype" | "semiring">;
-
 /** What a backend says of itself. Nothing else may be guessed from its name. */
 export interface Traits {
-  /** Multiply-adds per second, roughly. It decides where long work is cut, so no clock may change it. */
-  speed(arithmetic: Arithmetic): number;
+  /** A rough figure. It decides where long work is cut, so no clock may change it. */
+  readonly speed: Speed;
   /** Whether it shares a long step among threads by itself. */
   isThreaded(arithmetic: Arithmetic): boolean;
   /** How many copies of a step's arguments and result it may make. */
@@ -29,7 +28,7 @@ export interface Traits {
   readonly holdsInputs?: boolean;
   /** Whether it reads inputs as `Program.stored` describes them, with no copy of a whole one. */
   readonly readsStoredForms?: boolean;
-  /** Whether it runs steps on sparse matrices. */
+  /** Whether it runs steps on sparse matrices. `withSparse` gives a dense backend this. */
   readonly takesSparse?: boolean;
   /** Whether a long run lets the event loop turn, and hears its signal, without being cut up. */
   readonly yields?: boolean;

@@ -5,7 +5,7 @@ import type { Executable } from "./backend.js";
 
 /** How a backend that works one step at a time does a step, and lets go of a value. */
 export interface StepCompiler<Value> {
-  compileStep(program: Program, step: Step): (a: Value, b?: Value) => MaybePromise<Value>;
+  compileStep(program: Program, step: Step, index: number): (a: Value, b?: Value) => MaybePromise<Value>;
   free?(value: Value): void;
 }
 
@@ -16,7 +16,7 @@ export function stepwise<Value>(
   constants?: ReadonlyMap<number, Value>,
 ): Executable<Value> {
   const inputCount = program.inputs.length;
-  const operations = program.steps.map((step) => compiler.compileStep(program, step));
+  const operations = program.steps.map((step, index) => compiler.compileStep(program, step, index));
   const lastUse = lastUses(program);
 
   function* run(inputs: readonly Value[], { signal }: Control): Task<Value[]> {

@@ -2,9 +2,11 @@ import { builtinBackend, type BackendName } from "../backends/registry.js";
 import { drive } from "../core/drive.js";
 import { checkFits } from "../operands/fits.js";
 import { footprintOf } from "../program/footprint.js";
+import { arrayFeed } from "./feeds.js";
 import type { Receive } from "./fold.js";
 import { jobsOf } from "./jobs.js";
-import { arrayFeed, engineOf, loopOf, startShift, type Loop } from "./loop.js";
+import { loopOf, type Loop } from "./loop.js";
+import { compileLoop, startShift } from "./shift.js";
 import type { Piece, Work } from "./types.js";
 
 export function loopOfWork({ program, chunking, batchLength }: Omit<Work, "operands" | "backend">): Loop {
@@ -37,9 +39,8 @@ export function openBatches(work: Work, threads?: number): Batches {
       (job, data) =>
         void pieces.push({ output, job, data: data.slice() }),
   );
-  const shift = startShift(engineOf(loop, builtinBackend(work.backend as BackendName, true)), feeds, receivers, {
-    threads,
-  });
+  const compiled = compileLoop(loop, builtinBackend(work.backend as BackendName, true));
+  const shift = startShift(compiled, feeds, receivers, { threads });
   return {
     async run(batch) {
       pieces = [];

@@ -1,6 +1,6 @@
-import { elementCount, sameList, stridesOf, type Dense, type Shape } from "../core/dense.js";
-import { allocate, partsOf, type Data, type DType } from "../core/dtype.js";
-import type { Box } from "../core/source.js";
+import { runLength, type Box } from "../core/boxes.js";
+import { elementCount, reusedStorage, sameList, stridesOf, type Dense, type Shape } from "../core/dense.js";
+import { partsOf, type Data, type DType } from "../core/dtype.js";
 import { offsetBlocks, type OffsetBlocks } from "../kernels/js/offsets.js";
 import { mergeLoops } from "../program/loops.js";
 
@@ -10,22 +10,12 @@ export type Move = (whole: Data, at: number, part: Data, position: number, lengt
 /** Shorter runs are quicker to copy entry by entry than through a view. */
 const LONG_RUN = 48;
 
-export const scatter: Move = (whole, at, part, position, length) => {
+export const copyToWhole: Move = (whole, at, part, position, length) => {
   if (length >= LONG_RUN) (whole as Float64Array).set(part.subarray(position, position + length) as Float64Array, at);
   else for (let i = 0; i < length; i++) whole[at + i] = part[position + i];
 };
 
-export const gather: Move = (whole, at, part, position, length) => scatter(part, position, whole, at, length);
-
-/** Elements in each contiguous run of a box of a row-major array. */
-export function runLength(shape: Shape, boxShape: Shape): number {
-  let length = 1;
-  for (let axis = shape.length - 1; axis >= 0; axis--) {
-    length *= boxShape[axis];
-    if (boxShape[axis] < shape[axis]) break;
-  }
-  return length;
-}
+export const copyToPart: Move = (whole, at, part, position, length) => copyToWhole(part, position, whole, at, length);
 
 function offsetOf(shape: Shape, box: Box): number {
   return box.start.reduce((offset, start, axis) => offset * shape[axis] + start, 0);
@@ -58,34 +48,17 @@ export function boxMover(dtype: DType): BoxMover {
   };
 }
 
-/** Storage for any shape, which is the same memory each time unless it has to grow. */
-export function reusedStorage(dtype: DType): (shape: Shape) => Data {
-  let storage: Data | undefined;
-  return (shape) => {
-    const count = elementCount(shape);
-    const length = count * partsOf(dtype);
-    if (!storage || storage.length < length) storage = allocate(dtype, count);
-    return storage.length === length ? storage : storage.subarray(0, length);
-  };
-}
-
 /** Reads boxes of an array: a view where one is contiguous, else a copy that the next read overwrites. */
-export function boxReader({ data, shape, dtype }: Dense): (box: Box) => Data {
+export function boxReader(dtype: DType): (array: Dense, box: Box) => Dense {
   const [mover, storage, parts] = [boxMover(dtype), reusedStorage(dtype), partsOf(dtype)];
-  return (box) => {
+  return ({ data, shape }, box) => {
     const count = elementCount(box.shape);
     if (runLength(shape, box.shape) === count) {
       const start = offsetOf(shape, box) * parts;
-      return data.subarray(start, start + count * parts);
+      return { data: data.subarray(start, start + count * parts), shape: box.shape, dtype };
     }
     const part = storage(box.shape);
-    mover(data, shape, box, part, gather);
-    return part;
+    mover(data, shape, box, part, copyToPart);
+    return { data: part, shape: box.shape, dtype };
   };
-}
-
-export function overlaps(a: Data, b: Data): boolean {
-  return (
-    a.buffer === b.buffer && a.byteOffset < b.byteOffset + b.byteLength && b.byteOffset < a.byteOffset + a.byteLength
-  );
 }

@@ -1,8 +1,8 @@
-import type { Dense, Shape } from "../core/dense.js";
+import { BAND_ELEMENTS, bandsOf, subview, type Box } from "../core/boxes.js";
+import { elementCount, reusedStorage, zeros, type Dense, type Shape } from "../core/dense.js";
 import type { Data, DType } from "../core/dtype.js";
-import type { Box, Reader, Sink, Source } from "../core/source.js";
-import { reusedStorage } from "./boxes.js";
-import { jobsOf, regionsOf, type Regions } from "./jobs.js";
+import type { Reader, Sink, Source } from "../core/source.js";
+import type { Regions } from "./jobs.js";
 
 /** Marks a promise as handled. Whoever awaits it later still hears of a failure. */
 export function deferred<T>(promise: Promise<T>): Promise<T> {
@@ -12,7 +12,7 @@ export function deferred<T>(promise: Promise<T>): Promise<T> {
 
 export interface ReadAhead {
   /** Jobs come in order. Each box is valid until the next one is asked for. */
-  at(job: number): Promise<Data>;
+  at(job: number): Promise<Dense>;
   /** Waits for the read in flight, whatever becomes of it. */
   settle(): Promise<unknown>;
 }
@@ -21,15 +21,15 @@ export interface ReadAhead {
 export function readAhead(reader: Reader, dtype: DType, regions: Regions, jobCount: number): ReadAhead {
   const { span } = regions;
   const buffers = [reusedStorage(dtype), reusedStorage(dtype)];
-  const read = async (turn: number): Promise<Data> => {
+  const read = async (turn: number): Promise<Dense> => {
     const box = regions.boxAt(turn * span);
     const data = buffers[turn % 2](box.shape);
     await reader.read(box, data);
-    return data;
+    return { data, shape: box.shape, dtype };
   };
-  let ahead: Promise<Data> | undefined = deferred(read(0));
-  let current: { turn: number; data: Promise<Data> } | undefined;
-  const advance = async (turn: number): Promise<Data> => {
+  let ahead: Promise<Dense> | undefined = deferred(read(0));
+  let current: { turn: number; data: Promise<Dense> } | undefined;
+  const advance = async (turn: number): Promise<Dense> => {
     const data = await ahead!;
     ahead = (turn + 1) * span < jobCount ? deferred(read(turn + 1)) : undefined;
     return data;
@@ -76,12 +76,19 @@ export async function withReaders<T>(
   }
 }
 
-export function readWhole(source: Source): Promise<Dense> {
-  const { shape, dtype } = source;
+/** Long enough to read at full speed, and short enough to hear a signal between two. */
+const READ_ELEMENTS = 2 ** 22;
+
+export function readWhole(source: Source, signal?: AbortSignal): Promise<Dense> {
+  const { shape, dtype, order } = source;
   return withReaders([source], async (readers) => {
-    const data = reusedStorage(dtype)(shape);
-    await readers.get(source)!.read({ start: shape.map(() => 0), shape }, data);
-    return { data, shape, dtype };
+    const whole = zeros(shape, dtype);
+    // Bands of rows would pass through a file in Fortran order once each.
+    for (const band of bandsOf(shape, order === "C" ? READ_ELEMENTS : Infinity)) {
+      signal?.throwIfAborted();
+      await readers.get(source)!.read(band, subview(whole, band).data);
+    }
+    return whole;
   });
 }
 
@@ -115,26 +122,14 @@ export async function intoSink(
   }
 }
 
-const FILL_ELEMENTS = 2 ** 16;
-
 /** Writes a result whose elements all equal the one element of `value`. */
 export function fillSink(sink: Sink, shape: Shape, value: Dense, signal?: AbortSignal): Promise<Source> {
   return intoSink(sink, { shape, dtype: value.dtype }, signal, async (write) => {
-    if (shape.includes(0)) return;
-    const axes = shape.map((_, axis) => axis);
-    const chunking: [number, number][] = [];
-    for (let axis = shape.length - 1, room = FILL_ELEMENTS; axis >= 0; axis--) {
-      chunking.unshift([axis, room]);
-      room = Math.max(1, Math.floor(room / shape[axis]));
-    }
-    const { levels, count } = jobsOf(chunking, shape);
-    const regions = regionsOf(levels, axes, shape);
     const storage = reusedStorage(value.dtype);
-    const block = storage(regions.boxAt(0).shape);
+    const block = storage([Math.min(BAND_ELEMENTS, elementCount(shape))]);
     for (let i = 0; i < block.length; i++) block[i] = value.data[i % value.data.length];
-    for (let job = 0; job < count; job++) {
+    for (const box of bandsOf(shape)) {
       signal?.throwIfAborted();
-      const box = regions.boxAt(job);
       await write(box, storage(box.shape));
     }
   });

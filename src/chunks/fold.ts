@@ -1,23 +1,22 @@
+import { within, type Box } from "../core/boxes.js";
+import { filled, reusedStorage } from "../core/dense.js";
 import { andThen, type MaybePromise } from "../core/drive.js";
-import { isComplex, type Data, type DType } from "../core/dtype.js";
-import type { Box } from "../core/source.js";
+import { isComplex, isInexact, wideOf, type Data } from "../core/dtype.js";
+import { zeroOf } from "../core/semiring.js";
+import { storedIn, type Pattern } from "../core/sparse.js";
 import { arithmeticOf } from "../kernels/js/arithmetic.js";
 import type { Program } from "../program/program.js";
-import { boxMover, reusedStorage, scatter, type Move } from "./boxes.js";
+import { boxMover, copyToWhole, type Move } from "./boxes.js";
 import { isFirstOf, regionsOf, type Level, type Role } from "./jobs.js";
+import { moveEntries, restrictPattern } from "./restrict.js";
 
 /** Takes the data of a job's region, which is valid only until this settles. */
 export type Receive = (job: number, data: Data) => MaybePromise<void>;
 
-/** Single precision would stop counting at 2^24 terms, so partial results are summed in double. */
-export function wideOf(dtype: DType): DType {
-  return dtype === "float32" ? "float64" : dtype === "complex64" ? "complex128" : dtype;
-}
-
 /** Adds a part to the whole, in the program's semiring. */
 export function foldMove({ semiring, dtype }: Program): Move {
   if (semiring.add === "multiply" && isComplex(dtype)) return multiplyComplex as Move;
-  if (semiring.add === "add" && (isComplex(dtype) || dtype.startsWith("float"))) return addFloats as Move;
+  if (semiring.add === "add" && isInexact(dtype)) return addFloats as Move;
   const arithmetic = arithmeticOf(semiring, dtype);
   return (whole, at, part, position, length) => {
     for (let i = 0; i < length; i++) whole[at + i] = arithmetic.add(whole[at + i], part[position + i]) as number;
@@ -62,15 +61,14 @@ export function folder(program: Program, levels: readonly Level[], role: Role, d
   };
   const add: Receive = (job, data) => {
     if (open && job >= open.end) return andThen(flush(), () => add(job, data));
-    const move = !open || isFirstOf(role.summed, job) ? scatter : fold;
+    const move = !open || isFirstOf(role.summed, job) ? copyToWhole : fold;
     if (!open) {
       const box = outer.boxAt(job);
       open = { job, end: job - (job % span) + span, box, sum: storage(box.shape) };
     }
     const { box, sum } = open;
     if (data.length === sum.length) return move(sum, 0, data, 0, data.length);
-    const { start, shape } = inner.boxAt(job);
-    mover(sum, box.shape, { start: start.map((at, axis) => at - box.start[axis]), shape }, data, move);
+    mover(sum, box.shape, within(inner.boxAt(job), box), data, move);
   };
   return { add, flush };
 }
@@ -84,4 +82,24 @@ export function collector(program: Program, levels: readonly Level[], role: Role
   const regions = regionsOf(levels.slice(0, depth), role.labels, program.sizes);
   const add: Receive = (job, data) => write(regions.boxAt(job), data);
   return role.summed.length > 0 ? folder(program, levels, role, depth, add) : { add, flush() {} };
+}
+
+/** Folds a masked output's pieces into `entries`, which has an element for each that the mask stores. */
+export function entryCollector(
+  program: Program,
+  levels: readonly Level[],
+  role: Role,
+  mask: Pattern,
+  entries: Data,
+): Folder {
+  const { dtype, semiring, sizes } = program;
+  const [regions, fold] = [regionsOf(levels, role.labels, sizes), foldMove(program)];
+  // Under a diagonal, some entries are in no job's box.
+  const isWhole = role.summed.length === 0 && role.labels[0] !== role.labels[1];
+  const sums = isWhole ? entries : filled([storedIn(mask)], wideOf(dtype), zeroOf(semiring, dtype)).data;
+  return {
+    add: (job, data) =>
+      moveEntries(sums, restrictPattern(mask, regions.boxAt(job)), data, dtype, isWhole ? copyToWhole : fold),
+    flush: () => (isWhole ? undefined : (entries as Float64Array).set(sums as Float64Array)),
+  };
 }

@@ -1,8 +1,8 @@
+import type { Box } from "../core/boxes.js";
 import { EinpathError } from "../core/errors.js";
 import { MAX_SLICES } from "../core/limits.js";
 import { shapeOf } from "../core/network.js";
-import type { Box } from "../core/source.js";
-import { labelsOf, type Program } from "../program/program.js";
+import { labelsOf, readsOf, type Program } from "../program/program.js";
 import type { Chunking } from "./types.js";
 
 /** One chunked label: a digit of the job number. */
@@ -42,10 +42,24 @@ export function startOf({ length, count, span }: Level, job: number): number {
   return (Math.floor(job / span) % count) * length;
 }
 
-/** Puts the labels of `output` first, in its order, so that each of its regions is finished before the next. */
-export function orderChunking(lengths: Iterable<readonly [number, number]>, output: readonly number[]): Chunking {
-  const rank = (label: number): number => (output.includes(label) ? output.indexOf(label) : output.length);
-  return [...lengths].sort(([a], [b]) => rank(a) - rank(b));
+/**
+ * Puts the labels of output 0 first, in its order, so that each of its regions is finished before the next. Among
+ * those, and among the rest, a sparse matrix's rows go last: they are the cheapest thing to move through.
+ */
+export function orderChunking(lengths: Iterable<readonly [number, number]>, program: Program): Chunking {
+  const output = labelsOf(program, program.outputs[0]);
+  const matrices = sparseTerms(program);
+  const isSummed = (label: number): number => Number(!output.includes(label));
+  const sparseRank = (label: number): number =>
+    matrices.some(([row]) => row === label) ? 2 : Number(matrices.some(([, column]) => column === label));
+  return [...lengths].sort(
+    ([a], [b]) => isSummed(a) - isSummed(b) || sparseRank(a) - sparseRank(b) || output.indexOf(a) - output.indexOf(b),
+  );
+}
+
+/** The labels of each sparse input. */
+export function sparseTerms({ inputs, sparse }: Program): (readonly number[])[] {
+  return sparse ? inputs.filter((_, input) => sparse[input]) : [];
 }
 
 /** How an array with some labels is divided among the jobs. */
@@ -72,6 +86,7 @@ export function regionsOf(levels: readonly Level[], labels: readonly number[], s
 
 /** What one job computes. Its steps are the program's own, so a backend can recognise one in every job. */
 export function programAt(program: Program, levels: readonly Level[], job: number): Program {
+  if (levels.length === 0) return program;
   const sizes = program.sizes.slice();
   for (const level of levels) sizes[level.label] = Math.min(level.length, sizes[level.label] - startOf(level, job));
   return { ...program, sizes };
@@ -80,18 +95,35 @@ export function programAt(program: Program, levels: readonly Level[], job: numbe
 /** Leaves out the labels that every job fixes to one value. It moves no element, and spares a backend the axes. */
 export function withoutSliced(program: Program, levels: readonly Level[]): Program {
   const fixed = new Set(levels.filter(({ length }) => length === 1).map(({ label }) => label));
+  for (const label of sparseTerms(program).flat()) fixed.delete(label);
   if (fixed.size === 0) return program;
   const free = (labels: readonly number[]): number[] => labels.filter((label) => !fixed.has(label));
-  const steps = program.steps.map(({ args, labels }) => ({ args, labels: free(labels) }));
-  return { ...program, inputs: program.inputs.map(free), steps };
+  const stored = program.stored?.map((form, input) =>
+    form?.strides
+      ? { ...form, strides: form.strides.filter((_, axis) => !fixed.has(program.inputs[input][axis])) }
+      : form,
+  );
+  const steps = program.steps.map((step) => ({ ...step, labels: free(step.labels) }));
+  return { ...program, inputs: program.inputs.map(free), stored, steps };
 }
 
 /** For each value, a bit for each level whose range changes it. */
 export function dependencies(program: Program, levels: readonly Level[]): bigint[] {
   const bits = new Map(levels.map(({ label }, index) => [label, 1n << BigInt(index)]));
   const masks = program.inputs.map((labels) => labels.reduce((mask, label) => mask | (bits.get(label) ?? 0n), 0n));
-  for (const { args } of program.steps) masks.push(masks[args[0]] | masks[args[1] ?? args[0]]);
+  for (const step of program.steps) masks.push(readsOf(step).reduce((mask, value) => mask | masks[value], 0n));
   return masks;
+}
+
+/**
+ * For each value, how many consecutive jobs share it. Dense steps that change at all run together in every job, so
+ * that the backend keeps their results in its own layout. Round a sparse step they are ordinary arrays anyway.
+ */
+export function spansOf(program: Program, { levels, count }: Jobs): number[] {
+  return dependencies(program, levels).map((mask, value) => {
+    if (!mask) return count;
+    return program.sparse || value < program.inputs.length ? levels[mask.toString(2).length - 1].span : 1;
+  });
 }
 
 /** What each level means to an output. A level that is in neither list chooses a region. */

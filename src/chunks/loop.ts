@@ -1,26 +1,9 @@
-import type { Backend, Executable } from "../backends/backend.js";
-import type { Dense, Shape } from "../core/dense.js";
-import { isThenable, settle, type MaybePromise, type Task } from "../core/drive.js";
-import type { Data } from "../core/dtype.js";
-import { shapeOf } from "../core/network.js";
-import type { Control } from "../core/progress.js";
-import { cast } from "../operands/cast.js";
+import { readsByColumn } from "../program/arrange.js";
+import { programSeconds } from "../program/cost.js";
+import { stagesBy, type Stage } from "../program/cut.js";
 import { bytesOf } from "../program/footprint.js";
 import type { Program } from "../program/program.js";
-import { boxReader, reusedStorage } from "./boxes.js";
-import { JS_SPEED, programSeconds } from "./cost.js";
-import { folder, type Receive } from "./fold.js";
-import {
-  isFirstOf,
-  programAt,
-  regionsOf,
-  rolesOf,
-  startOf,
-  withoutSliced,
-  type Jobs,
-  type Regions,
-  type Role,
-} from "./jobs.js";
+import { programAt, regionsOf, rolesOf, spansOf, withoutSliced, type Jobs, type Regions, type Role } from "./jobs.js";
 
 /** A program's jobs, in batches. Every thread and machine derives the same one. */
 export interface Loop extends Jobs {
@@ -29,10 +12,22 @@ export interface Loop extends Jobs {
   readonly roles: readonly Role[];
   /** What job 0 computes. */
   readonly whole: Program;
+  /** The steps of `whole`, from those that change least often to those that change in every job. */
+  readonly tiers: readonly Tier[];
   /** Jobs in a batch. A batch is summed on its own first, wherever it runs, so that all runs round alike. */
   readonly batchLength: number;
 }
 
+/** Steps that are run again only every `span` jobs. */
+interface Tier extends Omit<Stage, "spent"> {
+  readonly span: number;
+  /** Positions of the sources that are worth making the backend's constants, and how many jobs they all last. */
+  readonly steady: readonly number[];
+  readonly steadySpan: number;
+}
+
+// A run's batches are part of its stored form, so they depend on no backend.
+const BATCH_SPEED = 1e9;
 const BATCH_SECONDS = 1;
 const BATCH_BYTES = 2 ** 22;
 /** Enough to share among many workers. */
@@ -50,142 +45,34 @@ export function loopOf(program: Program, jobs: Jobs, form: Program = withoutSlic
   );
   const longest = Math.min(
     count / FEWEST_BATCHES,
-    BATCH_SECONDS / programSeconds(whole, JS_SPEED),
+    BATCH_SECONDS / programSeconds(whole, () => BATCH_SPEED),
     BATCH_BYTES / bytesPerJob,
   );
   const inputs = program.inputs.map((labels) => regionsOf(levels, labels, program.sizes));
-  return { ...jobs, program, inputs, roles, whole, batchLength: Math.max(1, Math.floor(longest)) };
+  const tiers = tiersOf(whole, spansOf(program, jobs), count);
+  return { ...jobs, program, inputs, roles, whole, tiers, batchLength: Math.max(1, Math.floor(longest)) };
 }
 
-/** An operand's box for each job, in the operand's dtype. The data is valid until the next call. */
-export interface Feed extends Pick<Dense, "dtype"> {
-  /** How a message names the operand. */
-  readonly subject: string;
-  at(job: number): MaybePromise<Data>;
-}
+/** Steady sources repay a compilation of their own once this many bytes would otherwise be handed over again. */
+const DENSE_STEADY_BYTES = 2 ** 28;
+const SPARSE_STEADY_BYTES = 2 ** 22;
 
-export function arrayFeed(operand: Dense, regions: Regions, subject: string): Feed {
-  const read = boxReader(operand);
-  return { dtype: operand.dtype, subject, at: (job) => read(regions.boxAt(job)) };
-}
-
-/** A loop on a backend, with what has been compiled for it: a program for each mix of full and short ranges. */
-export interface Engine {
-  readonly loop: Loop;
-  readonly backend: Backend;
-  readonly compiled: Map<number, { program: Program; executable: Executable<unknown> }>;
-}
-
-export function engineOf(loop: Loop, backend: Backend): Engine {
-  // Compiling the first job at once lets the backend refuse before anything runs.
-  return { loop, backend, compiled: new Map([[0, { program: loop.whole, executable: backend.compile(loop.whole) }]]) };
-}
-
-/** One run's use of an engine. It keeps each operand's box loaded until a job needs another. */
-interface Shift {
-  /** Runs a batch, and gives each output's pieces to its receiver. `afterJob` hears how many jobs are done. */
-  run(batch: number, afterJob?: (done: number) => MaybePromise<void>): Task<void>;
-  close(): void;
-}
-
-/** Fixed inputs repay a compilation of their own once this many bytes would otherwise be handed over again. */
-const CONSTANTS_FROM_BYTES = 2 ** 28;
-
-export function startShift(
-  { loop, backend, compiled }: Engine,
-  feeds: readonly Feed[],
-  receivers: readonly Receive[],
-  control: Control & { readonly budget?: number },
-): Shift {
-  const { program, levels, inputs, roles, count, batchLength } = loop;
-  const { dtype, sizes } = program;
-  const ragged = levels.filter(({ label, length }) => sizes[label] % length > 0);
-  const values: unknown[] = [];
-  const loadedFor = inputs.map(() => -1);
-  const all = inputs.map((_, input) => input);
-  const varying = all.filter((input) => inputs[input].span < count);
-  const fixed = all.filter((input) => inputs[input].span >= count);
-  const fixedBytes = fixed.reduce((total, input) => total + bytesOf(program, input), 0);
-  // A backend may copy its constants, which a memory limit has no room for.
-  const usesConstants = !control.budget && count >= 8 && fixedBytes * count > CONSTANTS_FROM_BYTES;
-  let withConstants: Executable<unknown> | undefined;
-
-  const unload = (input: number): void => {
-    if (loadedFor[input] >= 0) backend.free?.(values[input]);
-    loadedFor[input] = -1;
-  };
-  const doubles: ((shape: Shape) => Data)[] = [];
-  /** Widening to float64 is what mixed operands usually need, and it leaves no garbage. */
-  const converted = (chunk: Dense, input: number): Dense => {
-    if (dtype !== "float64" || !["float32", "int32", "bool"].includes(chunk.dtype))
-      return cast(chunk, dtype, feeds[input].subject);
-    const data = (doubles[input] ??= reusedStorage(dtype))(chunk.shape) as Float64Array;
-    data.set(chunk.data as Float32Array);
-    return { ...chunk, data, dtype };
-  };
-  const variantOf = (job: number): number =>
-    ragged.reduce((bits, level) => 2 * bits + Number(startOf(level, job) + level.length > sizes[level.label]), 0);
-
-  const folders = roles.map((role, output) => {
-    const depth = levels.findLastIndex(({ label }) => role.labels.includes(label)) + 1;
-    const hasSums = batchLength > 1 && depth < levels.length;
-    return hasSums ? folder(program, levels, role, depth, receivers[output]) : undefined;
+function tiersOf(whole: Program, spans: readonly number[], count: number): Tier[] {
+  const groups = spans.slice(whole.inputs.length).map((span) => -span);
+  const stages = whole.sparse
+    ? stagesBy(whole, groups)
+    : [{ program: whole, sources: [...whole.inputs.keys()], keep: whole.outputs }];
+  return stages.map((stage) => {
+    const { program, sources, keep } = stage;
+    const span = whole.sparse ? spans[keep[0]] : 1;
+    // A sparse kernel keeps one dense side in its own memory while the matrix's rows pass by.
+    const candidates = whole.sparse
+      ? [...new Set(program.steps.filter((step) => readsByColumn(program, step)).map(({ args }) => args[1]!))]
+      : [...sources.keys()];
+    const steady = candidates.filter((at) => spans[sources[at]] >= (whole.sparse ? 2 * span : Math.max(8, count)));
+    const steadySpan = steady.reduce((least, at) => Math.min(least, spans[sources[at]]), count);
+    const spared = (steady.reduce((total, at) => total + bytesOf(program, at), 0) * steadySpan) / span;
+    const repays = spared > (whole.sparse ? SPARSE_STEADY_BYTES : DENSE_STEADY_BYTES);
+    return { ...stage, span, steady: repays ? steady : [], steadySpan };
   });
-
-  function* run(batch: number, afterJob?: (done: number) => MaybePromise<void>): Task<void> {
-    const end = Math.min(count, (batch + 1) * batchLength);
-    for (let job = batch * batchLength; job < end; job++) {
-      const variant = variantOf(job);
-      if (!compiled.has(variant)) {
-        const part = programAt({ ...loop.whole, sizes }, levels, job);
-        compiled.set(variant, { program: part, executable: backend.compile(part) });
-      }
-      const { program: part, executable } = compiled.get(variant)!;
-
-      for (const input of values.length < all.length ? all : varying) {
-        const turn = Math.floor(job / inputs[input].span);
-        if (loadedFor[input] === turn) continue;
-        unload(input);
-        const feed = feeds[input];
-        const reading = feed.at(job);
-        const data = (isThenable(reading) ? yield reading : reading) as Data;
-        const chunk = { data, shape: shapeOf(part.inputs[input], part.sizes), dtype: feed.dtype };
-        const loading = backend.load(converted(chunk, input));
-        values[input] = isThenable(loading) ? yield loading : loading;
-        loadedFor[input] = turn;
-      }
-
-      let running;
-      if (usesConstants && variant === 0) {
-        withConstants ??= backend.compile(part, new Map(fixed.map((input) => [input, values[input]])));
-        const variables = varying.map((input) => values[input]);
-        running = withConstants.run(variables, control);
-      } else {
-        running = executable.run(values, control);
-      }
-      const results = (isThenable(running) ? yield running : running) as unknown[];
-      try {
-        for (let output = 0; output < roles.length; output++) {
-          if (!isFirstOf(roles[output].ignored, job)) continue;
-          const reading = backend.read(results[output]);
-          const { data } = (isThenable(reading) ? yield reading : reading) as Dense;
-          const adding = (folders[output]?.add ?? receivers[output])(job, data);
-          if (adding) yield adding;
-        }
-      } finally {
-        if (backend.free) for (const result of results) backend.free(result);
-      }
-      const pause = afterJob?.(job + 1);
-      if (pause) yield pause;
-    }
-    for (const sum of folders) yield* settle(sum?.flush());
-  }
-
-  return {
-    run,
-    close() {
-      withConstants?.dispose?.();
-      all.forEach(unload);
-    },
-  };
 }

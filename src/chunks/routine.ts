@@ -1,20 +1,22 @@
 import type { Backend } from "../backends/backend.js";
-import type { Dense } from "../core/dense.js";
+import { elementCount, type Dense, type Stored } from "../core/dense.js";
 import { settle, type Task } from "../core/drive.js";
 import { allocate, type Data } from "../core/dtype.js";
-import { shapeOf, sizeOf } from "../core/network.js";
+import { shapeOf } from "../core/network.js";
 import type { Control } from "../core/progress.js";
 import type { Input, Sink } from "../core/source.js";
-import { cut, type Cut } from "../program/cut.js";
-import type { Program } from "../program/program.js";
-import { boxMover, scatter } from "./boxes.js";
-import { collector, type Folder, type Write } from "./fold.js";
-import { arrayFeed, startShift, type Engine, type Feed } from "./loop.js";
+import { storedIn, type Sparse } from "../core/sparse.js";
+import { runStages, type Stage } from "../program/cut.js";
+import { maskOf } from "../program/program.js";
+import { boxMover, copyToWhole } from "./boxes.js";
+import { arrayFeed, type Feed } from "./feeds.js";
+import { collector, entryCollector, type Folder, type Write } from "./fold.js";
+import { startShift, type CompiledLoop } from "./shift.js";
 import type { Runner } from "./types.js";
 import type { Watch } from "./watch.js";
 
 /** One call, as its parts see it. It holds no `onProgress`, so it is safe to hand to a backend. */
-export interface Call extends Control {
+export interface Steering extends Control {
   readonly watch: Watch;
   readonly execute: Executor;
   /** The peak working memory, if there is a limit. */
@@ -32,17 +34,19 @@ export interface Finish {
 /** A program, or a part of one, from operands to results. Running it advances the watch by `ticks`. */
 export interface Routine {
   readonly ticks: number;
-  run(operands: readonly Input[], call: Call, finish: Finish): Task<Input[]>;
+  run(operands: readonly Input[], call: Steering, finish: Finish): Task<Input[]>;
 }
 
 /** A loop, and how far each of its jobs advances the watch. */
-export interface Timed extends Engine {
+export interface Timed extends CompiledLoop {
   readonly ticksPerJob: number;
   /** The caller's backend. `backend` may be a wrapper that cuts long jobs up. */
   readonly base: Backend;
+  /** Bytes that files may take, to be read and written in longer runs than one slice has. */
+  readonly spare?: number;
 }
 
-export type Executor = (engine: Timed, operands: readonly Input[], call: Call, finish: Finish) => Task<Input[]>;
+export type Executor = (engine: Timed, operands: readonly Input[], call: Steering, finish: Finish) => Task<Input[]>;
 
 /** Where a loop's results go. */
 export interface Results {
@@ -51,19 +55,26 @@ export interface Results {
 }
 
 /** Assembles each output in a new array, but output 0 in `out` or through it. */
-export function resultsOf({ loop, backend }: Engine, out?: Dense | Write): Results {
+export function resultsOf({ loop, backend }: CompiledLoop, operands: readonly Input[], out?: Dense | Write): Results {
   const { program, levels, roles } = loop;
-  const { dtype, sizes } = program;
+  const { dtype, sizes, outputs } = program;
   const arrays: Data[] = typeof out === "object" ? [out.data] : [];
-  const shapes = roles.map(({ labels }) => shapeOf(labels, sizes));
-  const collectors = roles.map((role, output) => {
+  const masks = outputs.map((value) => (operands[maskOf(program, value) ?? -1] as Sparse | undefined)?.pattern);
+  const shapes = roles.map(({ labels }, output) =>
+    masks[output] ? [storedIn(masks[output])] : shapeOf(labels, sizes),
+  );
+  const arrayOf = (output: number): Data => (arrays[output] ??= allocate(dtype, elementCount(shapes[output])));
+  const collectors = roles.map((role, output): Folder => {
+    if (output === 0 && typeof out === "function") return collector(program, levels, role, out);
+    // The only job's result needs no copy, unless freeing it takes its memory away.
+    if (loop.count === 1 && !backend.free && !arrays[output]) {
+      return { add: (_, data) => void (arrays[output] = data), flush() {} };
+    }
+    if (masks[output]) return entryCollector(program, levels, role, masks[output], arrayOf(output));
     const mover = boxMover(dtype);
-    const assemble: Write = (box, data) => {
-      // The only job's result needs no copy, unless freeing it takes its memory away.
-      if (loop.count === 1 && !backend.free && !arrays[output]) arrays[output] = data;
-      else mover((arrays[output] ??= allocate(dtype, sizeOf(role.labels, sizes))), shapes[output], box, data, scatter);
-    };
-    return collector(program, levels, role, output === 0 && typeof out === "function" ? out : assemble);
+    return collector(program, levels, role, (box, data) =>
+      mover(arrayOf(output), shapes[output], box, data, copyToWhole),
+    );
   });
   return {
     collectors,
@@ -79,7 +90,7 @@ export function* runHere(
   engine: Timed,
   feeds: readonly Feed[],
   { collectors }: Results,
-  call: Call,
+  call: Steering,
   handsOver?: (batch: number) => boolean,
 ): Task<number> {
   const { loop, ticksPerJob } = engine;
@@ -99,45 +110,36 @@ export function* runHere(
 }
 
 /** The executor for arrays in memory. */
-export function* executeHere(engine: Timed, operands: readonly Input[], call: Call, { out }: Finish): Task<Input[]> {
-  const { inputs } = engine.loop;
-  const feeds = operands.map((operand, input) => arrayFeed(operand as Dense, inputs[input], call.subjectOf(operand)));
-  const results = resultsOf(engine, out as Dense | undefined);
+export function* executeHere(
+  engine: Timed,
+  operands: readonly Input[],
+  call: Steering,
+  { out }: Finish,
+): Task<Input[]> {
+  const { inputs, program } = engine.loop;
+  const feeds = operands.map((operand, input) =>
+    arrayFeed(operand as Stored, inputs[input], call.subjectOf(operand), program.stored?.[input]),
+  );
+  const results = resultsOf(engine, operands, out as Dense | undefined);
   yield* runHere(engine, feeds, results, call);
   return yield* results.finish();
 }
 
-/**
- * Runs a program in stages. Each computes one list of `keeps` from the inputs and what earlier ones kept, and
- * a last one computes the outputs that are left, which must include output 0.
- */
-export function staged(
-  program: Program,
-  keeps: readonly (readonly number[])[],
-  build: (stage: Cut, isLast: boolean) => Routine,
-): Routine {
-  const known = new Set<number>();
-  const lastReader = new Map<number, number>();
-  const stages = [...keeps.filter((keep) => keep.length > 0), program.outputs].map((wanted, index, all) => {
-    const keep = wanted.filter((value) => !known.has(value));
-    const stage = cut(program, (value) => known.has(value), keep);
-    for (const value of keep) known.add(value);
-    for (const value of stage.sources) lastReader.set(value, index);
-    return { keep, sources: stage.sources, routine: build(stage, index === all.length - 1) };
-  });
-  for (const value of program.outputs) lastReader.delete(value);
-
+/** A routine for each stage of a program, one after another. `Finish` applies to the last. */
+export function staged(stages: readonly Stage[], outputs: readonly number[], routines: readonly Routine[]): Routine {
   return {
-    ticks: stages.reduce((total, { routine }) => total + routine.ticks, 0),
-    *run(operands, call, finish) {
-      const values = new Map(operands.entries());
-      for (const [index, { keep, sources, routine }] of stages.entries()) {
-        const inputs = sources.map((value) => values.get(value)!);
-        const results = yield* routine.run(inputs, call, index === stages.length - 1 ? finish : {});
-        keep.forEach((value, at) => values.set(value, results[at]));
-        for (const value of sources) if (lastReader.get(value) === index) values.delete(value);
-      }
-      return program.outputs.map((value) => values.get(value)!);
-    },
+    ticks: routines.reduce((total, { ticks }) => total + ticks, 0),
+    run: (operands, call, finish) =>
+      runStages(stages, operands, outputs, (index, inputs) =>
+        routines[index].run(inputs, call, index === stages.length - 1 ? finish : {}),
+      ),
+  };
+}
+
+/** A loop as a routine. */
+export function routineOf(timed: Timed): Routine {
+  return {
+    ticks: timed.loop.count * timed.ticksPerJob,
+    run: (operands, call, finish) => call.execute(timed, operands, call, finish),
   };
 }

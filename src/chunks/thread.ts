@@ -1,6 +1,6 @@
 import { startChunkThread } from "#platform/chunk-thread";
-import { copyOf } from "../core/dense.js";
 import { EinpathError, messageOf } from "../core/errors.js";
+import { ownCopy } from "../core/sparse.js";
 import type { Reply, Request } from "./thread-server.js";
 import type { Piece, Work } from "./types.js";
 
@@ -40,9 +40,10 @@ export function startThread(): Thread {
     },
     open(key, work, threads) {
       // Posting a view would copy all of the memory that it looks into.
-      const operands = work.operands.map(({ data, shape, dtype }) =>
-        data.byteLength < data.buffer.byteLength ? copyOf({ data, shape, dtype }) : { data, shape, dtype },
-      );
+      const operands = work.operands.map((operand) => {
+        const { data } = operand;
+        return data.byteLength < data.buffer.byteLength ? { ...operand, data: ownCopy(operand).data } : operand;
+      });
       return ask({ type: "open", key, work: { ...work, operands }, threads });
     },
     run: (key, batch) => ask({ type: "run", key, batch }),

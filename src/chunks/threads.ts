@@ -2,12 +2,13 @@ import { chunkThreadLimit } from "#platform/chunk-thread";
 import { isBuiltinBackend } from "../backends/registry.js";
 import type { Dense } from "../core/dense.js";
 import { isBuiltin } from "../core/semiring.js";
-import { footprintOf } from "../program/footprint.js";
+import { isSparse } from "../core/sparse.js";
+import { stepSeconds } from "../program/cost.js";
+import { bytesOf, footprintOf } from "../program/footprint.js";
 import { batchCount, jobsBefore } from "./batches.js";
-import { stepSeconds } from "./cost.js";
 import { deferred } from "./files.js";
 import type { Loop } from "./loop.js";
-import type { Call, Timed } from "./routine.js";
+import type { Steering, Timed } from "./routine.js";
 import { startThread, type Thread } from "./thread.js";
 import type { Delivery, Piece, Work } from "./types.js";
 
@@ -18,16 +19,19 @@ const BYTES_FOR_ALL_THREADS = 2 ** 29;
 const BATCHES_PER_THREAD = 4;
 
 /** How many threads should share a loop's batches, if it turns out to be long. */
-export function threadsFor({ loop, backend }: Timed, operands: readonly Dense[], call: Call): number {
+export function threadsFor({ loop, backend }: Timed, operands: readonly Dense[], call: Steering): number {
   const { whole } = loop;
   const most = Math.min(call.threads ?? Infinity, Math.floor(batchCount(loop) / BATCHES_PER_THREAD));
-  if (most < 2 || call.budget !== undefined || !isBuiltin(whole.semiring)) return 1;
+  if (most < 2 || call.budget !== undefined || !isBuiltin(whole.semiring) || whole.stored) return 1;
   const { traits } = backend;
   // A device has one queue, however many threads feed it.
   if (!isBuiltinBackend(backend) || traits.holdsInputs) return 1;
-  const times = stepSeconds(whole, traits.speed(whole));
+  const times = stepSeconds(whole, traits.speed);
   if (traits.isThreaded(whole) && times.some((seconds) => seconds > KERNEL_THREADS_FROM_SECONDS)) return 1;
-  const bytes = operands.reduce((total, { data }) => total + data.byteLength, 2 * footprintOf(whole).peak);
+  const bytes = operands.reduce(
+    (total, _, input) => total + bytesOf(loop.program, input) * (isSparse(operands[input]) ? 2 : 1),
+    2 * footprintOf(whole).peak,
+  );
   return Math.min(most, chunkThreadLimit(), Math.floor(BYTES_FOR_ALL_THREADS / bytes));
 }
 

@@ -11,7 +11,7 @@ export interface Work {
   readonly chunking: Chunking;
   /** Jobs in a batch, which is what travels. */
   readonly batchLength: number;
-  /** One for each input of the program, in its dtype. */
+  /** One for each input of the program, row-major or sparse, and in its dtype. */
   readonly operands: readonly Dense[];
   /** The name of the caller's backend. */
   readonly backend: string;

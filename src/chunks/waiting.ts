@@ -1,21 +1,22 @@
+import { conversionOf } from "../backends/forms.js";
 import { isBuiltinBackend } from "../backends/registry.js";
 import type { Dense } from "../core/dense.js";
-import { drive, settle } from "../core/drive.js";
+import { drive, settle, type MaybePromise } from "../core/drive.js";
 import { EinpathError } from "../core/errors.js";
 import { formatBytes } from "../core/format.js";
 import { shapeOf } from "../core/network.js";
 import { isBuiltin } from "../core/semiring.js";
 import { isSink, isSource, type Input } from "../core/source.js";
-import { cast } from "../operands/cast.js";
 import { checkFits } from "../operands/fits.js";
 import { bytesOf } from "../program/footprint.js";
 import { batchCount } from "./batches.js";
+import { arrayFeed, converter, type Feed } from "./feeds.js";
 import { fillSink, intoSink, readAhead, readWhole, withReaders, type ReadAhead } from "./files.js";
 import type { Write } from "./fold.js";
-import { arrayFeed, type Feed } from "./loop.js";
-import { resultsOf, runHere, type Call, type Finish, type Results, type Timed } from "./routine.js";
+import { resultsOf, runHere, type Finish, type Results, type Steering, type Timed } from "./routine.js";
 import type { Waiting } from "./run.js";
 import { runOnThreads, threadsFor, whenThreadsRepay } from "./threads.js";
+import { readByTiles, tileShape, writeByTiles } from "./tiles.js";
 import type { Delivery, Runner, Work } from "./types.js";
 
 /** What an asynchronous call adds to the chunk loop: files, threads and runners. */
@@ -24,10 +25,10 @@ export const WAITING: Waiting = {
   fill: fillSink,
 };
 
-async function execute(engine: Timed, operands: readonly Input[], call: Call, finish: Finish): Promise<Input[]> {
+async function execute(engine: Timed, operands: readonly Input[], call: Steering, finish: Finish): Promise<Input[]> {
   const { out, runner } = finish;
   const compute = async (target?: Dense | Write): Promise<Input[]> => {
-    const results = resultsOf(engine, target);
+    const results = resultsOf(engine, operands, target);
     await runJobs(engine, operands, results, call, runner);
     return drive(results.finish());
   };
@@ -35,18 +36,25 @@ async function execute(engine: Timed, operands: readonly Input[], call: Call, fi
 
   const { program, roles } = engine.loop;
   const outline = { shape: shapeOf(roles[0].labels, program.sizes), dtype: program.dtype };
+  // A tile is copied on its way to the disk.
+  const tile = tileShape(engine.loop, roles[0].labels, { ...outline, order: "C" }, roomPerFile(engine, operands) / 2);
   let outputs: Input[] = [];
   const file = await intoSink(out, outline, call.signal, async (write) => {
-    outputs = await compute(write);
+    outputs = await compute(tile ? writeByTiles(write, outline, tile) : write);
   });
   return [file, ...outputs.slice(1)];
+}
+
+/** An even share for each operand that is a file, and one for the result. */
+function roomPerFile({ spare = 0 }: Timed, operands: readonly Input[]): number {
+  return spare / (operands.filter(isSource).length + 1);
 }
 
 async function runJobs(
   engine: Timed,
   operands: readonly Input[],
   results: Results,
-  call: Call,
+  call: Steering,
   runner?: Runner,
 ): Promise<void> {
   const { watch, signal } = call;
@@ -68,14 +76,14 @@ async function runJobs(
 }
 
 /** The loop as data, with its operands whole and in its dtype. */
-async function workOf({ loop, base }: Timed, inputs: readonly Input[], call: Call): Promise<Work> {
+async function workOf({ loop, base }: Timed, inputs: readonly Input[], call: Steering): Promise<Work> {
   const { program, levels, batchLength } = loop;
   if (!isBuiltin(program.semiring) || !isBuiltinBackend(base)) {
     const what = isBuiltin(program.semiring) ? `the backend "${base.name}"` : "a custom semiring";
     throw new EinpathError("unsupported", `A runner's jobs hold data only, so they cannot use ${what}, which is code.`);
   }
   const copied = inputs.map((input, at) =>
-    isSource(input) || input.dtype !== program.dtype ? bytesOf(program, at) : 0,
+    isSource(input) || conversionOf(program, at, input) ? bytesOf(program, at) : 0,
   );
   const peak = copied.reduce((total, bytes) => total + bytes, 0);
   const remedy = "Each worker holds every operand whole.";
@@ -84,18 +92,22 @@ async function workOf({ loop, base }: Timed, inputs: readonly Input[], call: Cal
     throw new EinpathError("limit", `The runner needs ${formatBytes(peak)}, which is over maxMemoryBytes. ${remedy}`);
   }
   const operands: Dense[] = [];
-  for (const input of inputs) {
-    operands.push(cast(isSource(input) ? await readWhole(input) : input, program.dtype, call.subjectOf(input)));
+  const pause = (): MaybePromise<void> => call.watch.reach(call.watch.done);
+  for (const [at, input] of inputs.entries()) {
+    const whole = isSource(input) ? await readWhole(input, call.signal) : input;
+    const dtype = conversionOf(program, at, whole);
+    operands.push(dtype ? await drive(converter(dtype, call.subjectOf(input))(whole, pause)) : whole);
   }
   const chunking = levels.map(({ label, length }) => [label, length] as const);
   return { program, chunking, batchLength, operands, backend: base.name };
 }
 
-async function runWithFiles(
+/** Runs the batches on this thread, as `runHere` does, with files among the operands. */
+export async function runWithFiles(
   engine: Timed,
   operands: readonly Input[],
   results: Results,
-  call: Call,
+  call: Steering,
   handsOver?: (batch: number) => boolean,
 ): Promise<number> {
   const { program, levels, inputs, count } = engine.loop;
@@ -105,19 +117,24 @@ async function runWithFiles(
   for (const [input, operand] of operands.entries()) {
     if (!isSource(operand) || inputs[input].span < count) continue;
     call.signal?.throwIfAborted();
-    if (!wholes.has(operand)) wholes.set(operand, await readWhole(operand));
+    if (!wholes.has(operand)) wholes.set(operand, await readWhole(operand, call.signal));
     arrays[input] = wholes.get(operand)!;
   }
   return withReaders(arrays.filter(isSource), async (readers) => {
     // Operands that are the same boxes of one file, as in a Gram matrix, share their reads.
     const reads = new Map<string, ReadAhead>();
+    const room = roomPerFile(engine, operands);
     const feeds = arrays.map((operand, input): Feed => {
       const subject = call.subjectOf(operands[input]);
-      if (!isSource(operand)) return arrayFeed(operand, inputs[input], subject);
+      if (!isSource(operand)) return arrayFeed(operand, inputs[input], subject, program.stored?.[input]);
       const axes = program.inputs[input].map((label) => levels.findIndex((level) => level.label === label));
       const key = `${subject} ${axes}`;
-      if (!reads.has(key)) reads.set(key, readAhead(readers.get(operand)!, operand.dtype, inputs[input], count));
-      return { dtype: operand.dtype, subject, at: reads.get(key)!.at };
+      if (!reads.has(key)) {
+        const args = [readers.get(operand)!, operand.dtype, inputs[input]] as const;
+        const tile = tileShape(engine.loop, program.inputs[input], operand, room);
+        reads.set(key, tile ? readByTiles(...args, tile) : readAhead(...args, count));
+      }
+      return { subject, at: reads.get(key)!.at };
     });
     try {
       return await drive(runHere(engine, feeds, results, call, handsOver));

@@ -36,3 +36,14 @@ export function isThenable<T>(value: T | PromiseLike<T>): value is PromiseLike<T
 export function andThen<T, U>(value: MaybePromise<T>, next: (value: T) => MaybePromise<U>): MaybePromise<U> {
   return value instanceof Promise ? value.then(next) : next(value);
 }
+
+/** Settles as `work` does, unless the signal fires first. The work itself goes on. */
+export function unlessAborted<T>(work: Promise<T>, signal?: AbortSignal): Promise<T> {
+  if (!signal) return work;
+  return new Promise((resolve, reject) => {
+    const onAbort = (): void => reject(signal.reason);
+    if (signal.aborted) onAbort();
+    signal.addEventListener("abort", onAbort);
+    void work.then(resolve, reject).then(() => signal.removeEventListener("abort", onAbort));
+  });
+}

@@ -22,6 +22,10 @@ export function shapeOf(labels: readonly number[], sizes: readonly number[]): nu
   return labels.map((label) => sizes[label]);
 }
 
+export function outputShape({ output, sizes }: Network): number[] {
+  return shapeOf(output, sizes);
+}
+
 /** Elements in an array with these labels; `Infinity` past 1e308. */
 export function sizeOf(labels: readonly number[], sizes: readonly number[]): number {
   let size = 1;

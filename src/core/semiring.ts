@@ -1,8 +1,10 @@
 import type { DType } from "./dtype.js";
 import { storable } from "./int64.js";
 
+export const OPERATIONS = ["add", "multiply", "max", "min", "logAddExp"] as const;
+
 /** An associative, commutative operation that kernels know. `max` and `min` propagate NaN. */
-export type Operation = "add" | "multiply" | "max" | "min" | "logAddExp";
+export type Operation = (typeof OPERATIONS)[number];
 
 /**
  * What "sum" and "product" mean, as data. A reduction uses `add` alone, so `prod` is the row whose
@@ -24,7 +26,58 @@ export interface CustomSemiring<T = number> {
 
 export type Semiring = BuiltinSemiring | CustomSemiring<unknown>;
 
-export const SUM_PRODUCT: BuiltinSemiring = { name: "sum-product", add: "add", mul: "multiply" };
+/** What a program computes in. */
+export interface Arithmetic {
+  readonly dtype: DType;
+  readonly semiring: Semiring;
+}
+
+interface Row extends BuiltinSemiring {
+  /** Whether the option `semiring` takes its name. The others serve reductions. */
+  readonly isPublic?: boolean;
+  /** Whether it would have to count a sparse matrix's absent entries as 0, rather than skip them. */
+  readonly needsDense?: boolean;
+  /** The sum of no terms, where that is not the identity of `add`. */
+  readonly zero?: 0;
+}
+
+const ROWS = [
+  { name: "sum-product", add: "add", mul: "multiply", isPublic: true },
+  { name: "max-plus", add: "max", mul: "add", isPublic: true },
+  { name: "min-plus", add: "min", mul: "add", isPublic: true },
+  // It is defined on numbers from 0 up.
+  { name: "max-product", add: "max", mul: "multiply", isPublic: true, zero: 0 },
+  { name: "log-sum-exp", add: "logAddExp", mul: "add", isPublic: true },
+  { name: "prod", add: "multiply", mul: "multiply", needsDense: true },
+  { name: "max", add: "max", mul: "add", needsDense: true },
+  { name: "min", add: "min", mul: "add", needsDense: true },
+  { name: "all", add: "min", mul: "min", needsDense: true },
+  // The largest and the least of a row's products, which may be negative.
+  { name: "row max", add: "max", mul: "multiply" },
+  { name: "row min", add: "min", mul: "multiply" },
+] as const satisfies readonly Row[];
+
+type RowName = (typeof ROWS)[number]["name"];
+
+/** Every built-in semiring, by name. One that comes from another thread or machine is a copy, with the same name. */
+export const SEMIRINGS = Object.fromEntries(ROWS.map((row) => [row.name, row as Row])) as Readonly<
+  Record<RowName, Row>
+>;
+
+export const SUM_PRODUCT: BuiltinSemiring = SEMIRINGS["sum-product"];
+
+/** On bool, sums and products are already OR and AND, so "or-and" needs no row. */
+export type SemiringName = Extract<(typeof ROWS)[number], { isPublic: true }>["name"] | "or-and";
+
+export const SEMIRING_NAMES = [...ROWS.filter((row: Row) => row.isPublic).map(({ name }) => name), "or-and"];
+
+function rowOf(semiring: Semiring): Row | undefined {
+  return isBuiltin(semiring) ? SEMIRINGS[semiring.name as RowName] : undefined;
+}
+
+export function needsDense(semiring: Semiring): boolean {
+  return rowOf(semiring)?.needsDense === true;
+}
 
 export function isBuiltin(semiring: Semiring): semiring is BuiltinSemiring {
   return typeof semiring.add === "string";
@@ -38,11 +91,11 @@ export function semiringName(semiring: Semiring): string {
   return isBuiltin(semiring) ? semiring.name : "custom";
 }
 
-/** The value of an empty sum. max-product is defined on numbers from 0 up. */
+/** The value of an empty sum. */
 export function zeroOf(semiring: Semiring, dtype: DType): number | bigint {
   if (!isBuiltin(semiring))
     return (dtype === "int64" ? storable(semiring, semiring.zero) : semiring.zero) as number | bigint;
-  return identityOf(semiring.add === "max" && semiring.mul === "multiply" ? "add" : semiring.add, dtype);
+  return identityOf(rowOf(semiring)?.zero === 0 ? "add" : semiring.add, dtype);
 }
 
 /** The value that `operation` leaves unchanged; the real part of it for a complex dtype. */

@@ -1,11 +1,6 @@
-import type { Dense, Shape } from "./dense.js";
+import type { Box } from "./boxes.js";
+import type { Shape, Stored } from "./dense.js";
 import type { Data, DType } from "./dtype.js";
-
-/** A block of an array: on each axis, `shape[axis]` indices from `start[axis]` on. A scalar's box has no axes. */
-export interface Box {
-  readonly start: readonly number[];
-  readonly shape: Shape;
-}
 
 /** An operand that is read by regions, such as a file. It holds nothing open between runs. */
 export interface Source {
@@ -45,7 +40,7 @@ export interface Writer {
 }
 
 /** An operand once it has been read: an array or a sparse matrix in memory, or a file. It has its own dtype. */
-export type Input = Dense | Source;
+export type Input = Stored | Source;
 
 export function isSource(value: unknown): value is Source {
   return (value as Source | undefined)?.kind === "einpath.source";

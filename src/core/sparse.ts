@@ -1,4 +1,4 @@
-import type { Dense } from "./dense.js";
+import { copyOf, type Dense, type Stored } from "./dense.js";
 
 export type MatrixShape = readonly [rows: number, columns: number];
 
@@ -26,18 +26,23 @@ export function isSparse(value: unknown): value is Sparse {
   return (value as Sparse).pattern !== undefined;
 }
 
+export function storedIn({ columnIndices, blockShape }: Pattern): number {
+  return columnIndices.length * blockShape[0] * blockShape[1];
+}
+
+/** Whether every range of these lengths starts and ends between blocks. */
+export function keepsBlocks({ blockShape }: Pattern, lengths: readonly number[]): boolean {
+  return lengths.every((length, axis) => length % blockShape[axis] === 0);
+}
+
 /** The stored entries as a vector. */
 export function entriesOf({ data, dtype, storedEntries }: Sparse): Dense {
   return { data, shape: [storedEntries], dtype };
 }
 
 /** The same pattern with other entries. */
-export function withEntries<S extends Sparse>(matrix: S, { data, dtype }: Dense): S {
+export function withEntries<S extends Dense>(matrix: S, { data, dtype }: Dense): S {
   return { ...matrix, data, dtype };
-}
-
-export function storedIn({ columnIndices, blockShape }: Pattern): number {
-  return columnIndices.length * blockShape[0] * blockShape[1];
 }
 
 export type Visit = (row: number, column: number, entry: number) => void;
@@ -49,7 +54,9 @@ export function forEachEntry(pattern: Pattern, visit: Visit, from: number = 0, t
   for (let row = from; row < to; row++) {
     const blockRow = (row / height) | 0;
     const within = (row - blockRow * height) * width;
-    for (let block = rowPointers[blockRow], end = rowPointers[blockRow + 1]; block < end; block++) {
+    // The pointers are in the caller's reach, so they may no longer be what was checked.
+    const end = Math.min(rowPointers[blockRow + 1], columnIndices.length);
+    for (let block = Math.max(0, rowPointers[blockRow]); block < end; block++) {
       const column = columnIndices[block] * width;
       const entry = block * height * width + within;
       for (let k = 0; k < width; k++) visit(row, column + k, entry + k);
@@ -65,4 +72,16 @@ export function groupByKey(keys: Int32Array, keyCount: number): { pointers: Int3
   const order = new Int32Array(keys.length);
   for (let at = keys.length - 1; at >= 0; at--) order[--pointers[keys[at]]] = at;
   return { pointers, order };
+}
+
+/** `copyOf`, for a dense array or a sparse matrix. A pattern never changes, so it is shared. */
+export function ownCopy(operand: Stored): Dense {
+  return isSparse(operand) ? withEntries(operand, copyOf(entriesOf(operand))) : copyOf(operand);
+}
+
+/** Whether the pointers rise from 0 to the number of indices. */
+export function hasSoundPointers({ rowPointers, columnIndices }: Pattern): boolean {
+  const rows = rowPointers.length - 1;
+  for (let row = 0; row < rows; row++) if (rowPointers[row] > rowPointers[row + 1]) return false;
+  return rowPointers[0] === 0 && rowPointers[rows] === columnIndices.length;
 }

@@ -1,15 +1,23 @@
 // Where a contraction to a scalar attains its optimum.
-import { filled, stridesOf, type Dense } from "../core/dense.js";
+import { jsBackend } from "../backends/js.js";
+import { restrict } from "../chunks/restrict.js";
+import { subview } from "../core/boxes.js";
+import { elementCount, filled, isContiguous, type Dense, type Stored } from "../core/dense.js";
+import { bytesPerElement } from "../core/dtype.js";
+import { EinpathError } from "../core/errors.js";
+import { formatBytes } from "../core/format.js";
 import { shapeOf } from "../core/network.js";
 import { isSource } from "../core/source.js";
-import { isSparse } from "../core/sparse.js";
+import { entriesOf, isSparse, withEntries } from "../core/sparse.js";
 import { backtrack } from "../kernels/js/backtrack.js";
 import { castOperands } from "../operands/inputs.js";
-import { gather } from "../operands/strided.js";
+import { compact, cut } from "../program/cut.js";
+import { bytesOf } from "../program/footprint.js";
 import { lower } from "../program/lower.js";
 import type { Program } from "../program/program.js";
 import { Contraction } from "./contraction.js";
 import { compiledFor, runInMemory, type Request } from "./evaluate.js";
+import { SYNC } from "./mode.js";
 import type { Planned } from "./planning.js";
 import { logarithms, productOf, rangeOf, staysInRange } from "./products.js";
 import { semiringOf } from "./semirings.js";
@@ -24,17 +32,17 @@ interface Best {
 export function findBest(planned: Planned, request: Request): Best {
   const { dtype, options } = request;
   const search = planned.schedule.sliced.length > 0 ? bestOfSlices : bestOf;
-  if (
-    options.semiring !== "max-product" ||
-    request.operands.some((operand) => isSource(operand) || isSparse(operand))
-  ) {
-    return search(planned, request);
-  }
-  const operands = castOperands(request.operands as Dense[], dtype);
-  const ranges = operands.map(rangeOf);
+  if (options.semiring !== "max-product" || request.operands.some(isSource)) return search(planned, request);
+  const operands = converted(request, 0);
+  const entries = operands.map((operand) => (isSparse(operand) ? entriesOf(operand) : operand));
+  const ranges = entries.map(rangeOf);
   if (staysInRange(ranges, dtype)) return search(planned, request);
 
-  const logs = operands.map((operand, at) => logarithms(operand, ranges[at].most));
+  checkHeld(
+    request,
+    entries.reduce((total, { data }) => total + 8 * data.length, 0),
+  );
+  const logs = operands.map((operand, at) => withEntries(operand, logarithms(entries[at], ranges[at].most)));
   const { indices } = search(planned, {
     ...request,
     operands: logs,
@@ -43,7 +51,11 @@ export function findBest(planned: Planned, request: Request): Best {
     dtype: "float64",
     semiring: semiringOf("max-plus"),
   });
-  const factors = operands.map((operand, at) => operand.data[offsetOf(operand, planned.network.inputs[at], indices)]);
+  const factors = operands.map((operand, at) => {
+    const [...terms] = pinned(operand, planned.network.inputs[at], indices, () => true).data;
+    // A sparse matrix may store any number of entries at one place.
+    return terms.reduce((most, term) => (term > most ? term : most), terms[0] ?? 0);
+  });
   return { value: filled([], dtype, productOf(factors, dtype)), indices };
 }
 
@@ -53,9 +65,62 @@ function bestOf(planned: Planned, request: Request): Best {
     outputs: program.steps.map((_, index) => program.inputs.length + index),
   });
   const contraction = compiledFor(planned, request, "every step", keepAll);
+  const { program } = contraction;
+  const operands = converted(
+    request,
+    program.outputs.reduce((total, value) => total + bytesOf(program, value), 0),
+  );
   const results = runInMemory(contraction, request, request.operands);
-  const operands = castOperands(request.operands as Dense[], request.dtype);
-  return { value: results[results.length - 1], indices: backtrack(contraction.program, [...operands, ...results]) };
+  const values = [...operands, ...results];
+  const indices = backtrack(program, values, (step, assignment) => chooseSparse(program, step, values, assignment));
+  return { value: results[results.length - 1], indices };
+}
+
+/** The operands, row-major and in the request's dtype, if the limit has room for that and for `bytes` more. */
+function converted(request: Request, bytes: number): readonly Dense[] {
+  const { dtype } = request;
+  const operands = request.operands as Stored[];
+  for (const operand of operands) {
+    if (operand.dtype === dtype && isContiguous(operand)) continue;
+    bytes += (isSparse(operand) ? operand.storedEntries : elementCount(operand.shape)) * bytesPerElement(dtype);
+  }
+  checkHeld(request, bytes);
+  return operands.some(isSource) ? operands : castOperands(operands, dtype);
+}
+
+function checkHeld({ options: { maxMemoryBytes = Infinity } }: Request, bytes: number): void {
+  if (bytes <= maxMemoryBytes) return;
+  throw new EinpathError(
+    "limit",
+    `maxMemoryBytes is ${maxMemoryBytes}, but argContract must hold ${formatBytes(bytes)} (${bytes} bytes) at once. ` +
+      "It holds less in slices: pass maxIntermediateSize.",
+  );
+}
+
+/** Chooses the labels that a sparse step sums one at a time, each by the best of its values given those before. */
+function chooseSparse(whole: Program, index: number, values: readonly Dense[], assignment: number[]): void {
+  const value = whole.inputs.length + index;
+  const { program: stage, sources } = cut(whole, (other) => other !== value, [value]);
+  const { program, labels } = compact(stage);
+  const [step] = program.steps;
+  const chosen = new Set(step.labels);
+  for (const label of labels.keys()) {
+    if (chosen.has(label)) continue;
+    const indices = shapeOf(labels, assignment);
+    const operands = sources.map((source, at) =>
+      pinned(values[source], program.inputs[at], indices, (other) => chosen.has(other)),
+    );
+    const sizes = program.sizes.map((size, other) => (chosen.has(other) ? 1 : size));
+    const along = new Contraction(jsBackend, { ...program, sizes, steps: [{ ...step, labels: [label] }] }, []);
+    const [optima] = along.run({ mode: SYNC, operands, identities: operands, options: {} }) as Dense[];
+    assignment[labels[label]] = bestAmong(program, [label], optima)[label];
+    chosen.add(label);
+  }
+}
+
+/** The indices of an array's best element, by label. */
+function bestAmong(program: Program, labels: readonly number[], optima: Dense): number[] {
+  return backtrack({ ...program, inputs: [labels], steps: [{ args: [0], labels: [] }] }, [optima]);
 }
 
 /** Finds each slice's optimum, by keeping the sliced labels as the output, then backtracks within the best slice. */
@@ -63,20 +128,26 @@ function bestOfSlices({ network, schedule }: Planned, request: Request): Best {
   const { sliced, tree } = schedule;
   const program = lower({ ...network, output: sliced }, schedule, request.dtype, request.semiring);
   const [optima] = runInMemory(new Contraction(request.backend, program, sliced), request, request.operands);
-  const fixed = backtrack({ ...program, inputs: [sliced], steps: [{ args: [0], labels: [] }] }, [optima]);
+  const fixed = bestAmong(program, sliced, optima);
 
   const sizes = network.sizes.map((size, label) => (sliced.includes(label) ? 1 : size));
-  const operands = (request.operands as Dense[]).map((operand, index) => {
-    const labels = network.inputs[index];
-    const view = { ...operand, shape: shapeOf(labels, sizes) };
-    return gather(view, stridesOf(operand.shape), offsetOf(operand, labels, fixed));
-  });
+  const operands = (request.operands as Stored[]).map((operand, at) =>
+    pinned(operand, network.inputs[at], fixed, (label) => sliced.includes(label)),
+  );
   const slice: Planned = { network: { ...network, sizes }, schedule: { tree, sliced: [] }, compiled: [] };
   const options = { ...request.options, cache: undefined, onProgress: undefined };
   const { value, indices } = bestOf(slice, { ...request, operands, options });
   return { value, indices: indices.map((index, label) => index + fixed[label]) };
 }
 
-function offsetOf({ shape }: Dense, labels: readonly number[], indices: readonly number[]): number {
-  return labels.reduce((offset, label, axis) => offset * shape[axis] + indices[label], 0);
+/** The box of an operand in which some labels have one index each. */
+function pinned(
+  operand: Stored,
+  labels: readonly number[],
+  indices: readonly number[],
+  isPinned: (label: number) => boolean,
+): Stored {
+  const start = labels.map((label) => (isPinned(label) ? indices[label] : 0));
+  const shape = labels.map((label, axis) => (isPinned(label) ? 1 : operand.shape[axis]));
+  return isSparse(operand) ? restrict(operand, { start, shape }) : subview(operand, { start, shape });
 }

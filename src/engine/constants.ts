@@ -1,69 +1,77 @@
 import type { Backend } from "../backends/backend.js";
+import { checkTakesSparse } from "../backends/forms.js";
 import type { Dense } from "../core/dense.js";
 import { settle, type Task } from "../core/drive.js";
-import type { Control } from "../core/progress.js";
-import { checkFits } from "../operands/fits.js";
+import { isSparse } from "../core/sparse.js";
+import { cast } from "../operands/cast.js";
+import { operandSubject } from "../operands/inputs.js";
 import { cut } from "../program/cut.js";
-import { footprintOf } from "../program/footprint.js";
+import { bytesOf } from "../program/footprint.js";
 import { labelsOf, type Program } from "../program/program.js";
-
-/** What is left of a program once its constant steps are done. The other inputs keep their order. */
-interface Folded<Value> {
-  readonly program: Program;
-  /** The backend's values for the constant inputs of `program`, by position. The caller frees them. */
-  readonly held: ReadonlyMap<number, Value>;
-}
+import { Contraction, type Call } from "./contraction.js";
 
 /**
- * Loads the constants and evaluates every step that depends on them alone, wherever it stands in the
- * path. A step on a sliced label is left, because its whole result would pass the size limit, and so
- * is an output.
+ * Evaluates every step that depends on constants alone, wherever it stands in the path, and gives what is left, with
+ * its constants loaded. The other inputs keep their order. An output is left, and so is a step whose whole result
+ * would pass a limit: one on a sliced label, or one for which the call's `maxMemoryBytes` has no room.
  */
-export function* foldConstants<Value>(
-  backend: Backend<Value>,
+export function* foldConstants(
+  backend: Backend,
   program: Program,
   constants: ReadonlyMap<number, Dense>,
   sliced: readonly number[],
-  control: Control,
-): Task<Folded<Value>> {
+  { mode, options }: Call,
+): Task<Contraction> {
+  const { threads, signal, maxMemoryBytes } = options;
+  const isEmpty = program.sizes.includes(0);
+  if ([...constants.values()].some(isSparse)) checkTakesSparse(backend);
+  // A user's backend may refuse any one step, and must do so before the constant steps run.
+  if (backend.converts && !isEmpty) backend.compile(program);
+
   const isConstant = program.inputs.map((_, input) => constants.has(input));
   const isWhole = (value: number): boolean => !labelsOf(program, value).some((label) => sliced.includes(label));
-  // No backend is given a zero-size axis.
-  const isEmpty = program.sizes.includes(0);
+  let room = (maxMemoryBytes ?? Infinity) / 2;
   for (const { args } of program.steps) {
-    isConstant.push(
-      !isEmpty && !program.outputs.includes(isConstant.length) && args.every((arg) => isConstant[arg] && isWhole(arg)),
-    );
+    const value = isConstant.length;
+    const mayFold = !isEmpty && !program.outputs.includes(value) && bytesOf(program, value) <= room;
+    isConstant.push(mayFold && args.every((arg) => isConstant[arg] && isWhole(arg)));
+    if (isConstant[value]) room -= bytesOf(program, value);
   }
   const rest = cut(program, (value) => isConstant[value], program.outputs);
-  const results = rest.sources.filter((value) => value >= program.inputs.length);
-  const part = results.length > 0 ? cut(program, () => false, results) : undefined;
-  if (part) {
-    checkFits(footprintOf(part.program), program.dtype, "Contracting the constants", "Pass maxIntermediateSize.");
-  }
 
-  const values = new Map<number, Value>();
-  const executable = part && backend.compile(part.program);
-  const held = new Map<number, Value>();
+  const results = rest.sources.filter((value) => value >= program.inputs.length);
+  const part = cut(program, () => false, results);
+  const folding = new Contraction(backend, part.program, []);
+  const operands = part.sources.map((input) => constants.get(input)!);
+  const named = program.inputs.map((_, input) => constants.get(input)!);
+  const call = { mode, operands, identities: operands, named, options: { threads, signal, maxMemoryBytes } };
+
+  const values = new Map<number, unknown>();
+  function* load(value: number, tensor: Dense): Task<unknown> {
+    values.set(value, yield* settle(backend.load(cast(tensor, program.dtype, operandSubject(value)))));
+    return values.get(value);
+  }
   try {
-    for (const [input, tensor] of constants) values.set(input, yield* settle(backend.load(tensor)));
-    if (executable) {
-      const outputs = yield* settle(
-        executable.run(
-          part.sources.map((input) => values.get(input)!),
-          control,
-        ),
-      );
-      results.forEach((value, index) => values.set(value, outputs[index]));
+    if (results.length > 0 && backend.converts && !folding.needsLoop(call)) {
+      // The results stay the backend's own values.
+      const { executable } = folding.wholeFor(operands);
+      const inputs: unknown[] = [];
+      for (const input of part.sources) inputs.push(yield* load(input, constants.get(input)!));
+      (yield* settle(executable.run(inputs, call.options))).forEach((result, at) => values.set(results[at], result));
+    } else if (results.length > 0) {
+      for (const [at, result] of (yield* settle(folding.run(call))).entries())
+        yield* load(results[at], result as Dense);
     }
-    rest.sources.forEach((value, input) => {
-      if (!isConstant[value]) return;
-      held.set(input, values.get(value)!);
+    for (const value of rest.sources) if (constants.has(value)) yield* load(value, constants.get(value)!);
+
+    const held = new Map<number, unknown>();
+    for (const [input, value] of rest.sources.entries()) {
+      if (isConstant[value]) held.set(input, values.get(value));
       values.delete(value);
-    });
-    return { program: rest.program, held };
+    }
+    return new Contraction(backend, rest.program, sliced, held);
   } finally {
-    executable?.dispose?.();
+    folding.dispose();
     for (const value of values.values()) backend.free?.(value);
   }
 }

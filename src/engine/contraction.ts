@@ -1,38 +1,58 @@
 import type { Backend, Executable } from "../backends/backend.js";
+import { conversionOf, programFor } from "../backends/forms.js";
 import { runHosted } from "../backends/hosted.js";
 import { withConstantInputs } from "../backends/stepwise.js";
-import { compileChunks, needsChunks, type ChunkOptions, type Chunks } from "../chunks/run.js";
-import type { Dense } from "../core/dense.js";
+import { isLong } from "../chunks/pacing.js";
+import { compileChunks, hearsSignal, type Chunks } from "../chunks/run.js";
+import { overlaps } from "../core/boxes.js";
+import { isContiguous, sameList, type Dense, type Stored } from "../core/dense.js";
 import { drive, settle, type MaybePromise, type Task } from "../core/drive.js";
+import type { DType } from "../core/dtype.js";
+import { Lru } from "../core/lru.js";
 import { isSink, isSource, type Input, type Sink } from "../core/source.js";
-import { isSparse, type Sparse } from "../core/sparse.js";
+import { isSparse } from "../core/sparse.js";
+import { cast } from "../operands/cast.js";
 import { checkFits } from "../operands/fits.js";
-import { castOperands } from "../operands/inputs.js";
-import { emptySums } from "../program/empty.js";
-import { checkResultsFit, footprintOf } from "../program/footprint.js";
+import { operandSubject, subjectsOf } from "../operands/inputs.js";
+import { checkResultsFit, elementsOf, footprintOf } from "../program/footprint.js";
 import type { Program } from "../program/program.js";
 import type { Mode } from "./mode.js";
-import type { RunOptions } from "./options.js";
-import { runShared } from "./sharing/ways.js";
-import { runSparse } from "./sparse-support.js";
+import type { PlanOptions, RunOptions } from "./options.js";
 
 /** One run of a contraction. */
 export interface Call {
   readonly mode: Mode;
-  /** One for each input that is not a constant, in any dtype. */
+  /** One for each input that is not a constant, in any dtype and form. */
   readonly operands: readonly Input[];
   /** The caller's own objects that the operands were read from. A cache goes by their identity. */
   readonly identities: readonly unknown[];
-  readonly options: RunOptions;
+  readonly options: RunOptions & Pick<PlanOptions, "maxIntermediateSize">;
   /** Where the first result should end up. A run may fill it, or leave that to its caller. */
   readonly out?: Dense | Sink;
+  /** The operands by the positions that a message gives them, if this run is part of a larger one. */
+  readonly named?: readonly Input[];
 }
 
+/** The program as one piece, for operands that lie in one way. */
+interface Whole {
+  readonly forms: readonly Form[];
+  readonly executable: Executable<unknown>;
+  /** The dtype to convert each operand to, unless all are ready as they lie. */
+  readonly conversions?: readonly (DType | undefined)[];
+}
+
+type Form = Pick<Stored, "dtype" | "strides" | "decode"> & { readonly isSparse: boolean };
+
 const NO_CONSTANTS: ReadonlyMap<number, unknown> = /* @__PURE__ */ new Map();
+const MOST_WHOLES = 8;
+/** Each pattern of a cache's hits is a program of its own, and a graph backend holds threads for each. */
+const MOST_REMAINDERS = 4;
+/** Converting this many elements can take as long as a piece of a watched run. */
+const LONG_CONVERSION = 2 ** 20;
 
 /**
- * A program on a backend, from ordinary arrays to ordinary arrays. Each call runs whole, in chunks or
- * through a cache, as its options ask, and each way is compiled when it is first needed.
+ * A program on a backend, from operands to ordinary arrays. Each call runs whole or through the loop, as its options
+ * ask, and each way is compiled when it is first needed.
  */
 export class Contraction {
   readonly backend: Backend;
@@ -40,9 +60,13 @@ export class Contraction {
   readonly sliced: readonly number[];
   /** The backend's values for the constant inputs. They belong to whoever passed them in. */
   readonly held: ReadonlyMap<number, unknown>;
-  readonly #isEmpty: boolean;
-  readonly #sparseConstant: Sparse | undefined;
-  #whole: Executable<unknown> | undefined;
+  /** Whether an axis has size 0, so that no backend may see the program. */
+  readonly isEmpty: boolean;
+  /** What is left to compute, for each pattern of a cache's hits. */
+  readonly remainders = new Lru<string, { contraction: Contraction; sources: readonly number[] }>(MOST_REMAINDERS);
+  #wholes: Whole[] = [];
+  #plain: Executable<unknown> | undefined;
+  #isLong: boolean | undefined;
   #chunks: Chunks | undefined;
   #heldTensors: Map<number, Input> | undefined;
 
@@ -51,37 +75,41 @@ export class Contraction {
     this.program = program;
     this.sliced = sliced;
     this.held = held;
-    this.#isEmpty = program.sizes.includes(0);
-    this.#sparseConstant = [...held.values()].find(isSparse);
+    this.isEmpty = program.sizes.includes(0);
   }
 
   run(call: Call): MaybePromise<Input[]> {
-    const { operands, options, out } = call;
-    const sparse = this.#sparseConstant ?? operands.find(isSparse);
-    if (sparse) return runSparse(this, call);
-    const hasFiles = operands.some(isSource) || isSink(out);
-    const mayChunk =
-      hasFiles ||
-      this.sliced.length > 0 ||
-      (options.maxMemoryBytes ?? options.runner ?? options.signal ?? options.onProgress) !== undefined;
-    const inChunks = mayChunk && needsChunks(this.program, this.sliced, operands, chunkOptions(call));
-    if (options.cache && !hasFiles && !this.#isEmpty) return drive(runShared(this, call, inChunks));
-    if (inChunks) return drive(this.#runInChunks(call));
-    if (this.#isEmpty) return emptySums(this.program);
-
-    const executable = this.whole();
-    const tensors = castOperands(operands as Dense[], this.program.dtype);
+    if (this.needsLoop(call)) return drive(this.#runInLoop(call));
+    const { mode, options, out } = call;
+    const { executable, conversions } = this.wholeFor(call.operands as Stored[]);
+    const tensors = conversions ? converted(call, conversions) : (call.operands as Stored[]);
     if (this.backend.converts) return drive(runHosted(this.backend, executable, tensors, options));
-    return executable.run(tensors, options) as MaybePromise<Dense[]>;
+    // A call that waits may be cancelled part-way, and must then leave `out` as it was.
+    const into = out && !mode.waiting && !overlapsAny(out as Dense, tensors) ? (out as Dense) : undefined;
+    return executable.run(tensors, options, into) as MaybePromise<Dense[]>;
   }
 
-  /** The program as one piece. Whatever stands in the way of running it is refused here. */
-  whole(): Executable<unknown> {
-    if (this.#whole) return this.#whole;
-    checkResultsFit(this.program);
-    const remedy = "Pass maxIntermediateSize to run it in slices, or maxMemoryBytes to run it in chunks.";
-    checkFits(footprintOf(this.program), this.program.dtype, "This contraction", remedy);
-    return (this.#whole = this.backend.compile(this.program, this.held.size > 0 ? this.held : undefined));
+  /** Whether a call must go through the loop, rather than straight to the backend. */
+  needsLoop({ mode, operands, options, out }: Call): boolean {
+    if (this.isEmpty || this.sliced.length > 0 || isSink(out) || operands.some(isSource)) return true;
+    if ((options.maxMemoryBytes ?? options.runner ?? options.onProgress) !== undefined) return true;
+    // Nothing can fire a signal while a synchronous call runs.
+    return options.signal !== undefined && mode.waiting !== undefined && this.#outlastsSignal(operands as Stored[]);
+  }
+
+  /** Whatever stands in the way of running the program as one piece is refused here. */
+  wholeFor(operands: readonly Stored[]): Whole {
+    for (const whole of this.#wholes) if (lieAs(operands, whole.forms)) return whole;
+    const program = programFor(this.backend, this.program, this.#withHeld(operands), []);
+    const inputs = [...program.inputs.keys()].filter((input) => !this.held.has(input));
+    const conversions = operands.map((operand, index) => conversionOf(program, inputs[index], operand));
+    const whole: Whole = {
+      forms: operands.map(formOf),
+      executable: program === this.program ? (this.#plain ??= this.#compile(program)) : this.#compile(program),
+      conversions: conversions.some(Boolean) ? conversions : undefined,
+    };
+    if (this.#wholes.push(whole) > MOST_WHOLES) this.#drop(this.#wholes.shift()!);
+    return whole;
   }
 
   /** The constants as ordinary arrays, from which chunks can be cut. */
@@ -92,19 +120,82 @@ export class Contraction {
     return (this.#heldTensors = tensors);
   }
 
+  /** Frees what has been compiled, and the constants. */
   dispose(): void {
-    this.#whole?.dispose?.();
-    this.#whole = this.#chunks = this.#heldTensors = undefined;
+    for (const whole of this.#wholes.splice(0)) this.#drop(whole);
+    this.#plain?.dispose?.();
+    this.#plain = this.#chunks = this.#heldTensors = undefined;
+    for (const value of this.held.values()) this.backend.free?.(value);
   }
 
-  *#runInChunks(call: Call): Task<Input[]> {
-    const operands = withConstantInputs(this.program.inputs.length, call.operands, yield* this.heldTensors());
+  #drop({ executable }: Whole): void {
+    if (executable !== this.#plain) executable.dispose?.();
+  }
+
+  #compile(program: Program): Executable<unknown> {
+    checkResultsFit(program);
+    const remedy = "Pass maxIntermediateSize to run it in slices, or maxMemoryBytes to run it in chunks.";
+    checkFits(footprintOf(program), program.dtype, "This contraction", remedy);
+    const kept = program.sparse ? { ...program, sparse: program.sparse.map((form) => form && {}) } : program;
+    return this.backend.compile(kept, this.held.size > 0 ? this.held : undefined);
+  }
+
+  #withHeld(operands: readonly Stored[]): Stored[] {
+    return withConstantInputs(this.program.inputs.length, operands, this.held as ReadonlyMap<number, Stored>);
+  }
+
+  #outlastsSignal(operands: readonly Stored[]): boolean {
+    const { backend, program } = this;
+    const all = this.#withHeld(operands);
+    const isPlain = all.every(
+      (operand) => operand.dtype === program.dtype && isContiguous(operand) && !isSparse(operand),
+    );
+    const runsLong = (actual: Program): boolean => !hearsSignal(backend, actual) && isLong(actual, backend);
+    if (isPlain) return (this.#isLong ??= runsLong(program));
+    const actual = programFor(backend, program, all, []);
+    const toConvert = all.reduce(
+      (total, operand, input) => total + (conversionOf(actual, input, operand) ? elementsOf(actual, input) : 0),
+      0,
+    );
+    return toConvert > LONG_CONVERSION || runsLong(actual);
+  }
+
+  *#runInLoop({ mode, operands, options, out, named }: Call): Task<Input[]> {
+    const all = withConstantInputs(this.program.inputs.length, operands, yield* this.heldTensors());
+    const { threads, signal, onProgress, maxMemoryBytes, maxIntermediateSize, runner } = options;
+    const limits = { maxMemoryBytes, maxIntermediateSize };
     this.#chunks ??= compileChunks(this.backend, this.program, this.sliced);
-    return yield* settle(this.#chunks.run(operands, chunkOptions(call)));
+    return yield* settle(
+      this.#chunks.run(all, { ...limits, threads, signal, onProgress, runner, out, named, waiting: mode.waiting }),
+    );
   }
 }
 
-export function chunkOptions({ mode, options, out }: Call): ChunkOptions {
-  const { threads, signal, onProgress, maxMemoryBytes, runner } = options;
-  return { threads, signal, onProgress, maxMemoryBytes, runner, out, waiting: mode.waiting };
+function formOf(operand: Stored): Form {
+  return { dtype: operand.dtype, strides: operand.strides, decode: operand.decode, isSparse: isSparse(operand) };
+}
+
+function lieAs(operands: readonly Stored[], forms: readonly Form[]): boolean {
+  for (let index = 0; index < forms.length; index++) {
+    const operand = operands[index];
+    const form = forms[index];
+    if (operand.dtype !== form.dtype || operand.decode !== form.decode || isSparse(operand) !== form.isSparse)
+      return false;
+    const { strides } = operand;
+    if (strides !== form.strides && !(strides && form.strides && sameList(strides, form.strides))) return false;
+  }
+  return true;
+}
+
+function converted({ operands, named }: Call, conversions: readonly (DType | undefined)[]): Stored[] {
+  const subjectOf = named && subjectsOf(named);
+  return (operands as Stored[]).map((operand, index) => {
+    const dtype = conversions[index];
+    return dtype ? cast(operand, dtype, subjectOf?.(operand) ?? operandSubject(index)) : operand;
+  });
+}
+
+function overlapsAny({ data }: Dense, operands: readonly Stored[]): boolean {
+  for (const operand of operands) if (overlaps(data, operand.data)) return true;
+  return false;
 }

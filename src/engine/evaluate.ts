@@ -1,32 +1,26 @@
 import type { Backend } from "../backends/backend.js";
 import type { Dense } from "../core/dense.js";
-import { andThen, drive, type MaybePromise } from "../core/drive.js";
-import type { DType } from "../core/dtype.js";
+import type { MaybePromise } from "../core/drive.js";
 import { EinpathError } from "../core/errors.js";
-import { shapeOf } from "../core/network.js";
-import type { Semiring } from "../core/semiring.js";
+import { outputShape } from "../core/network.js";
+import type { Arithmetic } from "../core/semiring.js";
 import { isSink, type Input, type Source } from "../core/source.js";
-import { isSparse } from "../core/sparse.js";
 import type { Tensor } from "../core/tensor.js";
 import { promotedDtype, readOperands } from "../operands/inputs.js";
 import { lower } from "../program/lower.js";
 import type { Program } from "../program/program.js";
-import { Contraction } from "./contraction.js";
+import { Contraction, type Call } from "./contraction.js";
 import type { Mode } from "./mode.js";
 import type { ContractOptions } from "./options.js";
 import { deliver, readOut } from "./out.js";
-import { plan, recall, TO_RUN, type Planned } from "./planning.js";
+import { plan, TO_RUN, type Planned } from "./planning.js";
 import { dtypeFor, refuseNegatives, semiringOf } from "./semirings.js";
+import { runCall } from "./sharing/run.js";
 
 /** A call whose operands have been read, and whose backend and arithmetic are settled. */
-export interface Request {
-  readonly mode: Mode;
+export interface Request extends Call, Arithmetic {
   readonly backend: Backend;
-  readonly operands: readonly Input[];
-  readonly identities: readonly unknown[];
   readonly options: ContractOptions;
-  readonly dtype: DType;
-  readonly semiring: Semiring;
 }
 
 /** The options are already checked. */
@@ -39,18 +33,23 @@ export function requestOf(mode: Mode, identities: readonly unknown[], options: C
 }
 
 export function planRequest(equation: unknown, { mode, operands, options }: Request): MaybePromise<Planned> {
-  return recall(equation, operands, options) ?? drive(plan(mode, equation, operands, options, TO_RUN));
+  return plan(mode, equation, operands, options, TO_RUN);
 }
 
 /** Plans, compiles and runs. */
 export function evaluate(equation: unknown, request: Request): MaybePromise<Tensor | Source> {
-  return andThen(planRequest(equation, request), (planned) => {
-    const { output, sizes } = planned.network;
-    const { mode, operands, identities, options } = request;
-    const out = options.out && readOut(options.out, shapeOf(output, sizes), request.dtype);
-    const running = compiledFor(planned, request).run({ mode, operands, identities, options, out });
-    return andThen(running, (results) => deliver(results[0], out, options));
-  });
+  const planned = planRequest(equation, request);
+  return planned instanceof Promise
+    ? planned.then((found) => runPlanned(found, request))
+    : runPlanned(planned, request);
+}
+
+function runPlanned(planned: Planned, request: Request): MaybePromise<Tensor | Source> {
+  const { mode, operands, identities, options } = request;
+  const out = options.out && readOut(options.out, outputShape(planned.network), request.dtype);
+  const running = runCall(compiledFor(planned, request), out ? { mode, operands, identities, options, out } : request);
+  if (running instanceof Promise) return running.then((results) => deliver(results[0], out, options));
+  return deliver(running[0], out, options);
 }
 
 const MOST_COMPILED = 8;
@@ -73,18 +72,8 @@ export function compiledFor(
   return contraction;
 }
 
-/** `runWithSparse`, for a caller that can work only with dense operands. */
-export function runInMemory(contraction: Contraction, request: Request, operands: readonly Input[]): Dense[] {
-  const sparse = operands.findIndex(isSparse);
-  if (sparse < 0) return runWithSparse(contraction, request, operands);
-  throw new EinpathError(
-    "unsupported",
-    `Operand ${sparse} is sparse, which argContract and contractScaled do not take.`,
-  );
-}
-
 /** Runs for a synchronous caller that has more to do with the results, so the option `out` is left to it. */
-export function runWithSparse(
+export function runInMemory(
   contraction: Contraction,
   { mode, identities, options }: Request,
   operands: readonly Input[],
@@ -92,5 +81,5 @@ export function runWithSparse(
   if (isSink(options.out)) throw new EinpathError("option", "A file as out needs contractAsync.");
   // An operand that the library adds, such as a cotangent, stands for itself.
   const all = operands.map((operand, index) => identities[index] ?? operand);
-  return contraction.run({ mode, operands, identities: all, options }) as Dense[];
+  return runCall(contraction, { mode, operands, identities: all, options }) as Dense[];
 }

@@ -1,26 +1,32 @@
 import type { Backend } from "../backends/backend.js";
 import { copyOf, type Dense } from "../core/dense.js";
-import { andThen, drive, type MaybePromise, type Task } from "../core/drive.js";
+import { andThen, drive, settle, unlessAborted, type MaybePromise, type Task } from "../core/drive.js";
 import type { DType } from "../core/dtype.js";
 import type { Semiring } from "../core/semiring.js";
 import { isSink, type Input } from "../core/source.js";
-import { isSparse } from "../core/sparse.js";
-import { operandSubject } from "../operands/inputs.js";
-import { castEntries } from "../operands/sparse/entries.js";
 import { lower } from "../program/lower.js";
 import { foldConstants } from "./constants.js";
 import { Contraction, type Call } from "./contraction.js";
 import type { Planned } from "./planning.js";
-import { extend } from "./sparse-support.js";
+import { runCall } from "./sharing/run.js";
 
 /** An expression compiled for one backend and dtype. */
 interface Instance {
   readonly backend: Backend;
   readonly dtype: DType;
+  /** Whether it was made under a memory limit, which may have left constant steps undone. */
+  readonly isLimited: boolean;
   /** A promise while the constant steps run, so that calls made meanwhile wait for them and do not repeat them. */
   contraction: MaybePromise<Contraction>;
   /** The one result of an expression whose operands are all constant. */
-  result?: Dense[];
+  result?: Dense;
+}
+
+/** It holds only what the garbage collector cannot free, since no finalizer runs during a synchronous loop. */
+let abandoned: FinalizationRegistry<Contraction> | undefined;
+
+function dispose(contraction: Contraction): void {
+  contraction.dispose();
 }
 
 /** What an expression has compiled, with its constants. Nothing is freed while a call is in flight. */
@@ -41,10 +47,9 @@ export class Instances {
     this.#holders++;
     let results: MaybePromise<Input[]> | undefined;
     try {
-      const instance = this.#instanceFor(backend, dtype, call);
-      results = andThen(instance.contraction, (contraction) =>
-        call.operands.length > 0 || isSink(call.out) ? contraction.run(call) : runOnce(instance, contraction, call),
-      );
+      const known = this.#find(backend, dtype, call);
+      const isReady = known && !(known.contraction instanceof Promise);
+      results = isReady ? runInstance(known, call) : drive(this.#compileAndRun(backend, dtype, call));
       return results instanceof Promise ? results.finally(() => this.release()) : results;
     } finally {
       if (!(results instanceof Promise)) this.release();
@@ -54,43 +59,53 @@ export class Instances {
   /** The expression calls this once, and so does each run. The last call frees what the backends hold. */
   release(): void {
     if (--this.#holders > 0) return;
-    for (const { backend, contraction } of this.#instances.splice(0)) {
-      (contraction as Contraction).dispose();
-      for (const value of (contraction as Contraction).held.values()) backend.free?.(value);
+    abandoned?.unregister(this);
+    for (const { contraction } of this.#instances.splice(0)) dispose(contraction as Contraction);
+  }
+
+  #find(backend: Backend, dtype: DType, { mode, options }: Call): Instance | undefined {
+    for (const known of this.#instances) {
+      if (known.backend !== backend || known.dtype !== dtype) continue;
+      const isTooSoon = !mode.waiting && known.contraction instanceof Promise;
+      if (!isTooSoon && (!known.isLimited || options.maxMemoryBytes !== undefined)) return known;
     }
   }
 
-  #instanceFor(backend: Backend, dtype: DType, call: Call): Instance {
-    for (const known of this.#instances) if (known.backend === backend && known.dtype === dtype) return known;
-    const compiling = drive(this.#compile(backend, dtype, call.options.threads));
-    const instance: Instance = { backend, dtype, contraction: compiling };
-    this.#instances.push(instance);
-    if (compiling instanceof Promise) {
-      compiling.then(
-        (contraction) => (instance.contraction = contraction),
-        () => (this.#instances = this.#instances.filter((other) => other !== instance)),
-      );
+  *#compileAndRun(backend: Backend, dtype: DType, call: Call): Task<Input[]> {
+    // The call that runs the constant steps may be cancelled, and then the next takes its place.
+    for (let known; (known = this.#find(backend, dtype, call));) {
+      if (!(known.contraction instanceof Promise)) return yield* settle(runInstance(known, call));
+      yield unlessAborted(Promise.allSettled([known.contraction]), call.options.signal);
     }
-    return instance;
-  }
-
-  *#compile(backend: Backend, dtype: DType, threads: number | undefined): Task<Contraction> {
     const { network, schedule } = this.#planned;
     const program = lower(network, schedule, dtype, this.#semiring);
-    const constants = new Map<number, Dense>();
-    for (const [input, tensor] of this.#constants)
-      constants.set(input, castEntries(tensor, dtype, operandSubject(input)));
-    if (constants.size === 0) return new Contraction(backend, program, schedule.sliced);
-    const folding = [...constants.values()].some(isSparse) ? extend(backend) : backend;
-    // A user's backend may refuse any one step, and must do so before the constant steps run.
-    if (backend.converts && !program.sizes.includes(0)) backend.compile(program);
-    const folded = yield* foldConstants(folding, program, constants, schedule.sliced, { threads });
-    return new Contraction(backend, folded.program, schedule.sliced, folded.held);
+    const hasConstants = this.#constants.size > 0;
+    const contraction = hasConstants
+      ? drive(foldConstants(backend, program, this.#constants, schedule.sliced, call))
+      : new Contraction(backend, program, schedule.sliced);
+    const isLimited = hasConstants && call.options.maxMemoryBytes !== undefined;
+    const instance: Instance = { backend, dtype, isLimited, contraction };
+    this.#instances.push(instance);
+    try {
+      instance.contraction = yield* settle(contraction);
+    } catch (error) {
+      this.#instances = this.#instances.filter((other) => other !== instance);
+      throw error;
+    }
+    if (backend.free || (backend.async && backend.traits.holdsInputs)) {
+      (abandoned ??= new FinalizationRegistry(dispose)).register(this, instance.contraction, this);
+    }
+    return yield* settle(runInstance(instance, call));
   }
 }
 
-/** Only a finished result is kept, so that no call depends on another's signal, or on whether it may wait. */
-function runOnce(instance: Instance, contraction: Contraction, call: Call): MaybePromise<Input[]> {
-  const running = instance.result ?? contraction.run({ ...call, out: undefined });
-  return andThen(running, (results) => (instance.result = results as Dense[]).map(copyOf));
+function runInstance(instance: Instance, call: Call): MaybePromise<Input[]> {
+  const contraction = instance.contraction as Contraction;
+  const { operands, options, out } = call;
+  if (instance.result && !isSink(out)) return [copyOf(instance.result, out?.data)];
+  if (operands.length > 0 || isSink(out) || options.maxMemoryBytes) return runCall(contraction, call);
+  // Only a finished result is kept, so that no call depends on another's signal, or on whether it may wait.
+  return andThen(runCall(contraction, { ...call, out: undefined }), ([result]) => [
+    copyOf((instance.result = result as Dense)),
+  ]);
 }

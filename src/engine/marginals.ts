@@ -9,7 +9,7 @@ import { entriesOf, forEachEntry, isSparse } from "../core/sparse.js";
 import { spread } from "../kernels/js/spread.js";
 import { cast } from "../operands/cast.js";
 import { operandSubject } from "../operands/inputs.js";
-import { compiledFor, runWithSparse, type Request } from "./evaluate.js";
+import { compiledFor, runInMemory, type Request } from "./evaluate.js";
 import type { Planned } from "./planning.js";
 import { reversePass, type Pass } from "./reverse.js";
 
@@ -42,7 +42,9 @@ export function logPass(planned: Planned, request: Request, wrt: number[], cotan
   const shifts = logs.map((entries, at) => subtractMaxima(entries, groups[at]));
 
   const dtype = "float64";
-  const shifted = operands.map((operand, at): Dense => ({ ...operand, data: logs[at], dtype }));
+  const shifted = operands.map((operand, at): Dense =>
+    isSparse(operand) ? { ...operand, data: logs[at], dtype } : { data: logs[at], shape: operand.shape, dtype },
+  );
   // No later call has these arrays, so a cache could only lose by them.
   const options = { ...request.options, cache: undefined };
   const wide: Request = { ...request, operands: shifted, identities: shifted, options, dtype };
@@ -83,7 +85,7 @@ export function logPass(planned: Planned, request: Request, wrt: number[], cotan
 }
 
 function forward(planned: Planned, request: Request): Dense {
-  return runWithSparse(compiledFor(planned, request), request, request.operands)[0];
+  return runInMemory(compiledFor(planned, request), request, request.operands)[0];
 }
 
 /** Replaces each +∞ by one number that outweighs all the finite entries, which gives the limit as that grows. */

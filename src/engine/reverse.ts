@@ -1,13 +1,12 @@
 // The reverse pass of a gradient, as one run of a program with more steps.
-import { copyOf, elementCount, type Dense } from "../core/dense.js";
+import { copyOf, elementCount, gather, type Dense } from "../core/dense.js";
 import { isComplex, partsOf, realPartOf, type DType } from "../core/dtype.js";
 import { isSparse } from "../core/sparse.js";
 import { spread } from "../kernels/js/spread.js";
-import { gather } from "../operands/strided.js";
 import { withAdjoints } from "../program/adjoints.js";
+import { maskAdjoints } from "../program/arrange.js";
 import { labelsOf } from "../program/program.js";
-import { maskAdjoints } from "../program/sparse.js";
-import { compiledFor, runWithSparse, type Request } from "./evaluate.js";
+import { compiledFor, runInMemory, type Request } from "./evaluate.js";
 import type { Planned } from "./planning.js";
 
 export interface Pass {
@@ -26,7 +25,7 @@ export function reversePass(planned: Planned, request: Request, wrt: number[], s
     maskAdjoints(withAdjoints(forward, wrt), wrt, sparse),
   );
   const { program } = contraction;
-  const [value, ...results] = runWithSparse(contraction, request, [...request.operands, seed]);
+  const [value, ...results] = runInMemory(contraction, request, [...request.operands, seed]);
   const adjoints = wrt.map((operand, index) =>
     sparse[operand]
       ? results[index]

@@ -5,7 +5,9 @@ import { copyOf, type Dense } from "../core/dense.js";
 import { drive } from "../core/drive.js";
 import { realPartOf } from "../core/dtype.js";
 import type { Control } from "../core/progress.js";
-import { labelsOf, type Program, type Step } from "../program/program.js";
+import { ownCopy } from "../core/sparse.js";
+import { cut } from "../program/cut.js";
+import type { Program, Step } from "../program/program.js";
 
 /** The value `tensor` × 2^`exponent`. Powers of two round nothing. A tensor of zeros has exponent -Infinity. */
 interface Scaled {
@@ -66,22 +68,24 @@ export function rescaler(inner: Backend): Rescaler {
 
   let control: Control = {};
 
-  const compileStep = (program: Program, { args, labels }: Step): ((a: Scaled, b?: Scaled) => Scaled) => {
-    const inputs = args.map((arg) => labelsOf(program, arg));
-    const steps: Step[] = [{ args: args.length === 1 ? [0] : [0, 1], labels }];
-    const executable = inner.compile({ ...program, inputs, steps, outputs: [args.length] });
+  const compileStep = (program: Program, step: Step, index: number): ((a: Scaled, b?: Scaled) => Scaled) => {
+    const value = program.inputs.length + index;
+    const { program: part, sources } = cut(program, (other) => other !== value, [value]);
+    const executable = inner.compile(part);
     return (a, b) => {
-      const [result] = drive(runHosted(inner, executable, b ? [a.tensor, b.tensor] : [a.tensor], control)) as Dense[];
-      return normalized(result, a.exponent + (b?.exponent ?? 0), labels);
+      const tensors = sources.map((source) => (source === step.args[0] ? a : b!).tensor);
+      const [result] = drive(runHosted(inner, executable, tensors, control)) as Dense[];
+      return normalized(result, a.exponent + (b?.exponent ?? 0), step.labels);
     };
   };
 
+  const { speed, isThreaded, takesSparse } = inner.traits;
   const backend: Backend<Scaled> = {
     name: inner.name,
     async: false,
     converts: true,
-    traits: { speed: inner.traits.speed, isThreaded: inner.traits.isThreaded, copies: 1, holdsInputs: true },
-    load: (tensor) => normalized(copyOf(tensor), 0),
+    traits: { speed, isThreaded, takesSparse, copies: 1, holdsInputs: true },
+    load: (tensor) => normalized(ownCopy(tensor), 0),
     compile(program, constants) {
       const executable = stepwise({ compileStep }, program, constants);
       return {

@@ -1,25 +1,23 @@
+import { bandsOf, subview } from "../core/boxes.js";
 import { checkChoice } from "../core/choices.js";
-import { isComplex, isInteger, type Data, type DType } from "../core/dtype.js";
+import { copyOf, isContiguous } from "../core/dense.js";
+import { isComplex, isFloat, type Data, type DType } from "../core/dtype.js";
 import { describe, EinpathError } from "../core/errors.js";
-import { SUM_PRODUCT, type BuiltinSemiring, type CustomSemiring, type Semiring } from "../core/semiring.js";
-import type { Input, Source } from "../core/source.js";
+import {
+  SEMIRING_NAMES,
+  SEMIRINGS,
+  SUM_PRODUCT,
+  type CustomSemiring,
+  type Semiring,
+  type SemiringName,
+} from "../core/semiring.js";
+import type { Input, Reader, Source } from "../core/source.js";
 import { operandSubject } from "../operands/inputs.js";
 
-const SEMIRINGS = {
-  "sum-product": SUM_PRODUCT,
-  "max-plus": { name: "max-plus", add: "max", mul: "add" },
-  "min-plus": { name: "min-plus", add: "min", mul: "add" },
-  "max-product": { name: "max-product", add: "max", mul: "multiply" },
-  "log-sum-exp": { name: "log-sum-exp", add: "logAddExp", mul: "add" },
-  // On bool, sums and products are already OR and AND.
-  "or-and": SUM_PRODUCT,
-} as const satisfies Record<string, BuiltinSemiring>;
-
-type SemiringName = keyof typeof SEMIRINGS;
 export type SemiringChoice = SemiringName | CustomSemiring<number> | CustomSemiring<bigint>;
 
 export function checkSemiring(value: unknown): void {
-  if (typeof value !== "object" || value === null) return void checkChoice(value, Object.keys(SEMIRINGS), "semiring");
+  if (typeof value !== "object" || value === null) return void checkChoice(value, SEMIRING_NAMES, "semiring");
   const given = value as Record<string, unknown>;
   for (const key of ["add", "mul", "zero", "one"]) {
     const kinds = key === "add" || key === "mul" ? ["function"] : ["number", "bigint"];
@@ -32,7 +30,8 @@ export function checkSemiring(value: unknown): void {
 }
 
 export function semiringOf(choice: SemiringChoice | undefined): Semiring {
-  return choice === undefined ? SUM_PRODUCT : typeof choice === "string" ? SEMIRINGS[choice] : choice;
+  if (choice === undefined || choice === "or-and") return SUM_PRODUCT;
+  return typeof choice === "string" ? SEMIRINGS[choice] : choice;
 }
 
 /** The dtype to compute in: the one asked for, or the operands' own if the semiring makes sense on it. */
@@ -48,12 +47,11 @@ export function dtypeFor(choice: SemiringChoice | undefined, promoted: DType, as
 function nearestDtype(choice: SemiringChoice, dtype: DType, wasAsked: boolean): DType | undefined {
   if (choice === "or-and") return "bool";
   if (isComplex(dtype)) return undefined;
-  const isFloat = !isInteger(dtype) && dtype !== "bool";
-  if (choice === "log-sum-exp") return isFloat ? dtype : "float64";
+  if (choice === "log-sum-exp") return isFloat(dtype) ? dtype : "float64";
   if (typeof choice === "string") return dtype === "bool" && choice !== "max-product" ? "int32" : dtype;
   // A caller's operations are written for one kind of value, which its zero shows. On numbers they may give any.
-  if (typeof choice.zero === "bigint") return isFloat ? undefined : "int64";
-  return isFloat || (dtype === "int32" && wasAsked) ? dtype : "float64";
+  if (typeof choice.zero === "bigint") return isFloat(dtype) ? undefined : "int64";
+  return isFloat(dtype) || (dtype === "int32" && wasAsked) ? dtype : "float64";
 }
 
 /** A negative factor reverses a maximum, so the answer would depend on the path. Files are checked as they are read. */
@@ -66,13 +64,15 @@ export function refuseNegatives(operand: Input, index: number): Input {
     }
   };
   if ("data" in operand) {
-    check(operand.data);
+    if (isContiguous(operand)) check(operand.data);
+    else for (const box of bandsOf(operand.shape)) check(copyOf(subview(operand, box)).data);
     return operand;
   }
   const { kind, shape, dtype, order } = operand;
-  const open: Source["open"] = async () => {
-    const reader = await operand.open();
-    return { read: (box, into) => reader.read(box, into).then(() => check(into)), close: () => reader.close() };
+  const open: Source["open"] = async (version) => {
+    const reader = await operand.open(version);
+    const read: Reader["read"] = (box, into) => reader.read(box, into).then(() => check(into));
+    return { version: reader.version, read, close: () => reader.close() };
   };
   return { kind, shape, dtype, order, open };
 }

@@ -1,7 +1,6 @@
 import type { FileHandle } from "node:fs/promises";
+import { isRowMajor, type Box } from "../core/boxes.js";
 import { elementCount, stridesOf } from "../core/dense.js";
-import type { Box } from "../core/source.js";
-import { isRowMajor } from "../operands/strided.js";
 import { sliceOf, transfer, type Bytes } from "./file.js";
 import type { Header } from "./header.js";
 import { chooseTiling, copyBlock, extentOf, indicesOf, offsetOf } from "./tiles.js";

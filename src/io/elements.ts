@@ -4,7 +4,7 @@ import { elementCount, formatShape, type Shape } from "../core/dense.js";
 import { allocate, ARRAY_TYPES, bytesPerElement, partsOf, type Data, type DType } from "../core/dtype.js";
 import { describe, EinpathError } from "../core/errors.js";
 import { formatBytes } from "../core/format.js";
-import { widen, type TypedArray } from "../operands/typed.js";
+import { fromHalfBits, type TypedArray } from "../operands/typed.js";
 import { refusal, sliceOf, viewOf, type Bytes } from "./file.js";
 
 type ArrayType = new (buffer: ArrayBuffer, byteOffset: number, length: number) => TypedArray;
@@ -117,7 +117,7 @@ export function decode(data: Data, type: StoredType): void {
 
 let halfTable: Float32Array | undefined;
 
-/** What `widen` gives, but in place: `from` may overlap `to` if it ends no earlier. Bools must be the same bytes. */
+/** Widens in place: `from` may overlap `to` if it ends no earlier. Bools must be the same bytes. */
 function widenInto(to: Data, from: Uint32Array, dtype: DType): void {
   if (dtype === "int32") {
     (to as Int32Array).set(from);
@@ -125,7 +125,7 @@ function widenInto(to: Data, from: Uint32Array, dtype: DType): void {
     for (let i = 0; i < from.length; i++) if (from[i] > 1) to[i] = 1;
   } else if (dtype === "float32") {
     const everyHalf = (): Uint16Array => new Uint16Array(2 ** 16).map((_, bits) => bits);
-    const table = (halfTable ??= widen(everyHalf(), dtype, "float16") as Float32Array);
+    const table = (halfTable ??= Float32Array.from(everyHalf(), fromHalfBits));
     for (let i = 0; i < from.length; i++) to[i] = table[from[i]];
   } else {
     // Writing the halves of an int64 makes no bigint.

@@ -1,11 +1,10 @@
 import type { FileHandle } from "node:fs/promises";
 import zlib from "node:zlib";
 import type { Entry, ZipFile } from "yauzl";
-import { stridesOf } from "../core/dense.js";
+import { gather, stridesOf } from "../core/dense.js";
 import type { Data } from "../core/dtype.js";
 import { EinpathError, messageOf } from "../core/errors.js";
 import { Tensor } from "../core/tensor.js";
-import { gather } from "../operands/strided.js";
 import { allocateWhole, decode, storedPart } from "./elements.js";
 import { attempt, nameFile, openToRead, refusal, sliceOf, viewOf, type NamedFile } from "./file.js";
 import { wrongFormat, ZIP_MAGICS } from "./formats.js";

@@ -2,7 +2,6 @@ import type { MathScalarType, Matrix } from "mathjs";
 import { popOptions } from "../api/arguments.js";
 import { checkOptions, CONTRACT_CHECKS, type Checks } from "../api/options.js";
 import { elementCount, type Shape } from "../core/dense.js";
-import { drive } from "../core/drive.js";
 import { EinpathError, messageOf } from "../core/errors.js";
 import { shapeOf } from "../core/network.js";
 import { SUM_PRODUCT } from "../core/semiring.js";
@@ -10,7 +9,7 @@ import { nest } from "../core/tensor.js";
 import { SYNC } from "../engine/mode.js";
 import type { PlanOptions } from "../engine/options.js";
 import { plan, type Planned } from "../engine/planning.js";
-import type { Arithmetic } from "../kernels/js/callback.js";
+import type { ScalarOperations } from "../kernels/js/callback.js";
 import { operandSubject, readEach } from "../operands/inputs.js";
 import type { Operand } from "../operands/read.js";
 import type { Equation } from "../parser/equation.js";
@@ -31,7 +30,7 @@ const EXACT_CHECKS: Checks = /* @__PURE__ */ Object.fromEntries(
 /** Each entry is an object on the JavaScript heap, and running out of heap ends the process. */
 const MAX_LIVE_ENTRIES = 10_000_000;
 
-const NATIVE: Arithmetic<number> = { add: (a, b) => a + b, mul: (a, b) => a * b };
+const NATIVE: ScalarOperations<number> = { add: (a, b) => a + b, mul: (a, b) => a * b };
 
 /**
  * Evaluates an einsum in the arithmetic of mathjs, along the path with the fewest multiply-adds. Entries are
@@ -60,7 +59,7 @@ export function evaluateExact(
 ): unknown {
   const options = checkOptions<PlanOptions>(givenOptions, EXACT_CHECKS, caller);
   const operands = readEach(given, (operand, index) => readEntries(operand, operandSubject(index)));
-  const { network, schedule } = drive(plan(SYNC, equation, operands, options, {})) as Planned;
+  const { network, schedule } = plan(SYNC, equation, operands, options, {}) as Planned;
   const shape = shapeOf(network.output, network.sizes);
 
   checkEntries(
@@ -94,7 +93,7 @@ function checkEntries(subject: string, count: number, remedy: string): void {
   );
 }
 
-function arithmeticOf(math: Mathjs): Arithmetic<unknown> {
+function arithmeticOf(math: Mathjs): ScalarOperations<unknown> {
   const explaining = (verb: string, operate: Mathjs["add"]) => (a: unknown, b: unknown) => {
     try {
       return operate(a, b);

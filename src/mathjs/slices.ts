@@ -13,11 +13,11 @@ import {
   type Jobs,
 } from "../chunks/jobs.js";
 import { startWatch } from "../chunks/watch.js";
+import type { Box } from "../core/boxes.js";
 import { elementCount } from "../core/dense.js";
 import { sizeOf } from "../core/network.js";
 import type { Control } from "../core/progress.js";
-import type { Box } from "../core/source.js";
-import { callbackKernel, type Arithmetic } from "../kernels/js/callback.js";
+import { callbackKernel, type ScalarOperations } from "../kernels/js/callback.js";
 import { cut, type Cut } from "../program/cut.js";
 import { footprintOf } from "../program/footprint.js";
 import { loopsOf } from "../program/loops.js";
@@ -55,7 +55,12 @@ export function peakEntries({ program, levels, count, hoisted, kept, repeated }:
   return Math.max(hoisted ? peakOf(hoisted.program) : 0, beside + peakOf(programAt(repeated.program, levels, 0)));
 }
 
-export function runSlices(slicing: Slicing, arithmetic: Arithmetic<unknown>, operands: List[], control: Control): List {
+export function runSlices(
+  slicing: Slicing,
+  arithmetic: ScalarOperations<unknown>,
+  operands: List[],
+  control: Control,
+): List {
   const { program, levels, count, hoisted, kept, repeated } = slicing;
   const compiler = stepCompiler(arithmetic);
   const values = [...operands];
@@ -105,7 +110,7 @@ function boxVisitor(shape: readonly number[]): (box: Box, visit: (at: number, po
     });
 }
 
-function stepCompiler(arithmetic: Arithmetic<unknown>): StepCompiler<List> {
+function stepCompiler(arithmetic: ScalarOperations<unknown>): StepCompiler<List> {
   return {
     compileStep(program, step) {
       const [a, b = []] = step.args.map((value) => labelsOf(program, value));

@@ -1,27 +1,49 @@
-import { elementCount, type Dense } from "../core/dense.js";
-import { allocate, isComplex, isInteger, partsOf, type DType } from "../core/dtype.js";
+import { copyOf, elementCount, isContiguous, type Dense, type Stored } from "../core/dense.js";
+import {
+  allocate,
+  bytesPerElement,
+  isComplex,
+  isFloat,
+  isInteger,
+  partsOf,
+  type Data,
+  type DType,
+} from "../core/dtype.js";
 import { EinpathError } from "../core/errors.js";
+import { entriesOf, isSparse, withEntries } from "../core/sparse.js";
+import { checkFits } from "./fits.js";
 
 /**
- * The same values in another dtype; the tensor itself if it has that dtype. int64 wraps to int32.
- * A float becomes an integer only if it is in range, a fraction only with `truncate`, and an imaginary part is never dropped.
+ * The same values, row-major and in some dtype; the operand itself if it is so. A sparse matrix stays one.
+ * int64 wraps to int32. A float becomes an integer only if it is in range, a fraction only with `truncate`, and an
+ * imaginary part is never dropped.
  */
-export function cast(tensor: Dense, dtype: DType, subject: string, truncate: boolean = false): Dense {
-  if (tensor.dtype === dtype) return tensor;
+export function cast(operand: Stored, dtype: DType, subject: string, truncate: boolean = false): Dense {
+  if (operand.dtype === dtype && isContiguous(operand)) return operand;
+  if (isSparse(operand)) return withEntries(operand, cast(entriesOf(operand), dtype, subject));
+  const count = elementCount(operand.shape);
+  const bytes = count * bytesPerElement(dtype);
+  checkFits({ largest: bytes, peak: bytes }, dtype, subject, "Pass maxMemoryBytes to convert it in chunks.");
+  return castInto(operand, allocate(dtype, count), dtype, subject, truncate);
+}
+
+/** `cast`, into storage that the caller has. */
+export function castInto(view: Stored, data: Data, dtype: DType, subject: string, truncate: boolean = false): Dense {
+  if (view.dtype === dtype) return copyOf(view, data);
+  const tensor = isContiguous(view) ? view : copyOf(view);
   const { data: from, shape } = tensor;
   const count = elementCount(shape);
   const fromComplex = isComplex(tensor.dtype);
   if (fromComplex && !isComplex(dtype) && dtype !== "bool") {
     throw new EinpathError("operand", `${subject} is ${tensor.dtype}; ${dtype} would drop its imaginary parts.`);
   }
-  if (isInteger(dtype) && tensor.dtype.startsWith("float")) {
+  if (isInteger(dtype) && isFloat(tensor.dtype)) {
     const bound = dtype === "int32" ? 2 ** 31 : 2 ** 63;
     const fits = (x: number): boolean => Number.isInteger(x) && x >= -bound && x < bound;
     const bad = (from as Float64Array).findIndex((x) => !fits(truncate ? Math.trunc(x) : x));
     if (bad >= 0) throw new EinpathError("operand", `${subject} holds ${from[bad]}, which ${dtype} cannot hold.`);
   }
 
-  const data = allocate(dtype, count);
   if (dtype === "bool") {
     const parts = partsOf(tensor.dtype);
     for (let i = 0; i < count; i++) {
@@ -33,6 +55,7 @@ export function cast(tensor: Dense, dtype: DType, subject: string, truncate: boo
     for (let i = 0; i < count; i++) data[i] = Number(BigInt.asIntN(32, from[i] as bigint));
   } else if (tensor.dtype === "int64" || fromComplex !== isComplex(dtype)) {
     const parts = partsOf(dtype);
+    if (parts === 2) (data as Float64Array).fill(0);
     for (let i = 0; i < count; i++) data[parts * i] = Number(from[i]);
   } else {
     (data as Float64Array).set(from as Float64Array);

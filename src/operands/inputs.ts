@@ -1,11 +1,11 @@
 // A call's operands, of every kind.
-import type { Dense, Shape } from "../core/dense.js";
+import type { Dense, Shape, Stored } from "../core/dense.js";
 import { promote, type DType } from "../core/dtype.js";
 import { counted, EinpathError, messageOf } from "../core/errors.js";
 import { MAX_OPERANDS, overLimit } from "../core/limits.js";
 import { isSource, type Input } from "../core/source.js";
 import { cast } from "./cast.js";
-import { readOperand } from "./read.js";
+import { readStored } from "./read.js";
 import { readSparse } from "./sparse/matrix.js";
 
 const COMMON_SUBJECTS = ["Operand 0", "Operand 1", "Operand 2", "Operand 3"];
@@ -15,13 +15,19 @@ export function operandSubject(index: number): string {
   return COMMON_SUBJECTS[index] ?? `Operand ${index}`;
 }
 
+/** How a message names each of some operands. */
+export function subjectsOf(operands: readonly Input[]): (operand: Input) => string {
+  const positions = new Map(operands.map((operand, position) => [operand, position]));
+  return (operand) => operandSubject(positions.get(operand)!);
+}
+
 export function readInput(operand: unknown, index: number): Input {
   return isSource(operand) ? operand : readInMemory(operand, index);
 }
 
-export function readInMemory(operand: unknown, index: number): Dense {
+export function readInMemory(operand: unknown, index: number): Stored {
   const subject = operandSubject(index);
-  return readSparse(operand, subject) ?? readOperand(operand, subject);
+  return readSparse(operand, subject) ?? readStored(operand, subject);
 }
 
 export function readOperands(operands: readonly unknown[]): Input[] {
@@ -66,8 +72,7 @@ export function promotedDtype(operands: readonly { readonly dtype: DType }[]): D
   return dtype;
 }
 
-export function castOperands(operands: readonly Dense[], dtype: DType): readonly Dense[] {
-  if (operands.every((operand) => operand.dtype === dtype)) return operands;
+export function castOperands(operands: readonly Stored[], dtype: DType): readonly Dense[] {
   return operands.map((operand, index) => cast(operand, dtype, operandSubject(index)));
 }
 

@@ -1,12 +1,14 @@
-import type { Dense, Shape } from "../core/dense.js";
-import { describe, EinpathError } from "../core/errors.js";
+import type { Dense, Shape, Stored } from "../core/dense.js";
 import { isThenable } from "../core/drive.js";
+import type { Data } from "../core/dtype.js";
+import { describe, EinpathError } from "../core/errors.js";
 import type { Scalar } from "../core/tensor.js";
+import { cast } from "./cast.js";
 import { readForeign, type ForeignArray } from "./foreign.js";
 import { readView } from "./lists.js";
 import { dtypeOfScalar, readNested } from "./nested.js";
 import { isColumnMajor, type Strided } from "./strided.js";
-import { dtypeOfArray, kindOf, widen, type TypedArray } from "./typed.js";
+import { decoderOf, dtypeOfArray, kindOf, type TypedArray } from "./typed.js";
 
 type NestedValues = Scalar | TypedArray | readonly NestedValues[];
 
@@ -28,13 +30,20 @@ export interface SparseOperand {
 /** Anything that can be contracted. It is never changed or freed. */
 export type Operand = NestedValues | ArrayView | ForeignArray | SparseOperand;
 
-/** Reads any dense operand. The result may share the operand's memory. */
+/** Reads any dense operand as a row-major array, which may share the operand's memory. */
 export function readOperand(operand: unknown, subject: string): Dense {
+  const view = readStored(operand, subject);
+  return cast(view, view.dtype, subject);
+}
+
+/** Reads any dense operand. Typed arrays are left as they lie. */
+export function readStored(operand: unknown, subject: string): Stored {
   if (typeof operand !== "object" || operand === null || Array.isArray(operand)) return readNested(operand, subject);
   if (kindOf(operand)) {
     const array = operand as TypedArray;
     const dtype = dtypeOfArray(array, undefined, subject);
-    return { data: widen(array, dtype), shape: [array.length], dtype };
+    const [data, shape, decode] = [array as Data, [array.length], decoderOf(array, dtype)];
+    return decode ? { data, shape, dtype, decode } : { data, shape, dtype };
   }
   const foreign = readForeign(operand, subject);
   if (foreign) return foreign;

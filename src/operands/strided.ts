@@ -1,4 +1,5 @@
-import { elementCount, formatShape, stridesOf, type Dense, type Shape } from "../core/dense.js";
+import { isRowMajor } from "../core/boxes.js";
+import { elementCount, formatShape, reachOf, stridesOf, type Stored } from "../core/dense.js";
 import {
   allocate,
   bytesPerElement,
@@ -10,11 +11,11 @@ import {
   type DType,
 } from "../core/dtype.js";
 import { counted, describe, EinpathError } from "../core/errors.js";
-import { checkFits } from "./fits.js";
 import { cast } from "./cast.js";
+import { checkFits } from "./fits.js";
 import { readNested } from "./nested.js";
 import { checkShape } from "./shape.js";
-import { dtypeOfArray, kindOf, widen, type TypedArray } from "./typed.js";
+import { decoderOf, dtypeOfArray, kindOf, type TypedArray } from "./typed.js";
 
 /** An array described by its flat storage. Nothing in it has been checked. */
 export interface Strided {
@@ -25,15 +26,15 @@ export interface Strided {
   readonly offset?: unknown;
 }
 
-/** Reads flat storage as a row-major array. Contiguous data of a supported dtype is not copied. */
-export function readStrided(view: Strided, subject: string): Dense {
+/** Checks a description of flat storage. A typed array is not copied. */
+export function readStrided(view: Strided, subject: string): Stored {
   const shape = checkShape(view.shape, subject);
-  const { data, dtype } = readStorage(view.data, view.dtype, subject);
+  const { data, dtype, decode } = readStorage(view.data, view.dtype, subject);
   const count = elementCount(shape);
   const parts = partsOf(dtype);
 
   if (view.stride === undefined && view.offset === undefined) {
-    if (data.length === count * parts) return { data, shape, dtype };
+    if (data.length === count * parts) return decode ? { data, shape, dtype, decode } : { data, shape, dtype };
     const note = parts === 2 ? ", two for each complex element" : "";
     throw new EinpathError(
       "operand",
@@ -53,24 +54,19 @@ export function readStrided(view: Strided, subject: string): Dense {
   }
   if (count === 0) return { data: allocate(dtype, 0), shape, dtype };
 
-  const reach = (pick: (a: number, b: number) => number): number =>
-    shape.reduce((sum, size, axis) => sum + pick(0, (size - 1) * stride[axis]), offset);
-  const [first, last] = [reach(Math.min), reach(Math.max)];
+  const [first, last] = reachOf(shape, stride, offset);
   if (first < 0 || (last + 1) * parts > data.length) {
     throw new EinpathError(
       "operand",
       `${subject} reaches elements ${first} to ${last} by its stride and offset, but its data has ${data.length / parts}.`,
     );
   }
-  if (isRowMajor(shape, stride)) return { data: data.subarray(offset * parts, (offset + count) * parts), shape, dtype };
+  const span = { data: data.subarray(first * parts, (last + 1) * parts), shape, dtype, ...(decode && { decode }) };
+  if (isRowMajor(shape, stride)) return span;
   // A zero stride lets a few values stand for any number.
   const bytes = count * bytesPerElement(dtype);
   checkFits({ largest: bytes, peak: bytes }, dtype, subject, "Give a repeated axis size 1 instead: it broadcasts.");
-  return gather({ data, shape, dtype }, stride, offset);
-}
-
-export function isRowMajor(shape: Shape, stride: readonly number[]): boolean {
-  return stridesOf(shape).every((expected, axis) => shape[axis] === 1 || stride[axis] === expected);
+  return { ...span, strides: stride.slice() };
 }
 
 /** Whether an object says, in any of the usual ways, that its first axis is the contiguous one. */
@@ -79,10 +75,10 @@ export function isColumnMajor(view: object): boolean {
   return Boolean(fortranOrder || fortran_order) || order === "F" || order === "column-major";
 }
 
-function readStorage(data: unknown, declared: unknown, subject: string): { data: Data; dtype: DType } {
+function readStorage(data: unknown, declared: unknown, subject: string): Omit<Stored, "shape"> {
   if (kindOf(data)) {
     const dtype = dtypeOfArray(data as TypedArray, declared, subject);
-    return { data: widen(data as TypedArray, dtype, declared), dtype };
+    return { data: data as Data, dtype, decode: decoderOf(data as TypedArray, dtype, declared) };
   }
   const flat = Array.isArray(data) ? readNested(data, `${subject}'s data`) : undefined;
   if (flat?.shape.length !== 1) {
@@ -97,26 +93,4 @@ function readStorage(data: unknown, declared: unknown, subject: string): { data:
   // Real numbers under a complex dtype are interleaved parts, as they are in a typed array.
   const storedAs = isComplex(dtype) && !isComplex(flat.dtype) ? realPartOf(dtype) : dtype;
   return { data: cast(flat, storedAs, subject).data, dtype };
-}
-
-/** A row-major copy of the view of `data` with this shape, stride and offset. A zero stride repeats an axis. */
-export function gather({ data, shape, dtype }: Dense, stride: readonly number[], offset: number): Dense {
-  const parts = partsOf(dtype);
-  const result = allocate(dtype, elementCount(shape));
-  const index = shape.map(() => 0);
-  const width = shape.at(-1) ?? 1;
-  const step = (stride.at(-1) ?? 0) * parts;
-  for (let to = 0, rowStart = offset * parts; to < result.length;) {
-    for (let i = 0, from = rowStart; i < width; i++, from += step) {
-      result[to++] = data[from];
-      if (parts === 2) result[to++] = data[from + 1];
-    }
-    for (let axis = shape.length - 2; axis >= 0; axis--) {
-      rowStart += stride[axis] * parts;
-      if (++index[axis] < shape[axis]) break;
-      rowStart -= shape[axis] * stride[axis] * parts;
-      index[axis] = 0;
-    }
-  }
-  return { data: result, shape, dtype };
 }

@@ -1,3 +1,4 @@
+import type { Stored } from "../core/dense.js";
 import { ARRAY_TYPES, type Data, type DType } from "../core/dtype.js";
 import { describe, EinpathError } from "../core/errors.js";
 
@@ -42,23 +43,16 @@ export function dtypeOfArray(array: TypedArray, declared: unknown, subject: stri
   );
 }
 
-/** A typed array as the storage of `dtype`: itself if it already is that, else a widened copy. */
-export function widen(array: TypedArray, dtype: DType, declared?: unknown): Data {
-  const numbers = array as Uint16Array;
+/** How to read a typed array's entries as `dtype`, unless it is that dtype's storage as it stands. */
+export function decoderOf(array: TypedArray, dtype: DType, declared?: unknown): Stored["decode"] {
   const kind = kindOf(array);
-  if (dtype === "bool") return numbers.some((x) => x > 1) ? Uint8Array.from(numbers, Math.sign) : (array as Data);
-  if (kind === ARRAY_TYPES[dtype].name) return array as Data;
-  if (dtype === "int64") return BigInt64Array.from(numbers, (x) => BigInt(x));
-  if (dtype === "int32") return new Int32Array(numbers);
-  const floats = new Float32Array(numbers);
-  if (declared === "float16" && kind === "Uint16Array") {
-    for (let i = 0; i < floats.length; i++) floats[i] = fromHalfBits(numbers[i]);
-  }
-  return floats;
+  if (dtype === "bool") return (array as Uint8Array).some((x) => x > 1) ? Math.sign : undefined;
+  if (kind === ARRAY_TYPES[dtype].name) return undefined;
+  return dtype === "int64" ? BigInt : declared === "float16" && kind === "Uint16Array" ? fromHalfBits : Number;
 }
 
 /** IEEE 754 binary16: a sign, 5 bits of exponent and 10 of fraction. */
-function fromHalfBits(bits: number): number {
+export function fromHalfBits(bits: number): number {
   const sign = bits & 0x8000 ? -1 : 1;
   const exponent = (bits >> 10) & 31;
   const fraction = bits & 1023;

@@ -67,7 +67,7 @@ export function nodeLabels(network: Network, tree: Tree): number[][] {
 }
 
 /** The size of each label within one slice. */
-export function sizesInSlice({ sizes }: Network, sliced: readonly number[]): number[] {
+export function sizesInSlice({ sizes }: Pick<Network, "sizes">, sliced: readonly number[]): number[] {
   const inSlice = sizes.slice();
   for (const label of sliced) inSlice[label] = 1;
   return inSlice;

@@ -1,10 +1,38 @@
+import { elementCount } from "../core/dense.js";
 import { bytesPerElement } from "../core/dtype.js";
-import { sizeOf } from "../core/network.js";
+import { shapeOf, sizeOf } from "../core/network.js";
 import { checkFits, type Footprint } from "../operands/fits.js";
-import { labelsOf, lastUses, type Program } from "./program.js";
+import { labelsOf, lastUses, maskOf, type Program } from "./program.js";
+
+/** The most stored entries that a sparse input has in a box of the program's sizes, which may be a job's. */
+export function entriesIn(program: Program, input: number): number {
+  const { pattern } = program.sparse![input]!;
+  if (!pattern) return 0;
+  const { shape, blockShape, rowPointers } = pattern;
+  const [rows, columns] = shapeOf(program.inputs[input], program.sizes);
+  if (rows * columns === 0) return 0;
+  let most = 0;
+  for (let row = 0; row < shape[0]; row += rows) {
+    const end = Math.ceil(Math.min(shape[0], row + rows) / blockShape[0]);
+    most = Math.max(most, rowPointers[end] - rowPointers[Math.floor(row / blockShape[0])]);
+  }
+  const inRows = most * Math.min(blockShape[0], rows) * blockShape[1];
+  return columns < shape[1] ? Math.min(inRows, rows * columns) : inRows;
+}
+
+/** The shape of a value's data. */
+export function dataShapeOf(program: Program, value: number): number[] {
+  const matrix = program.sparse && (maskOf(program, value) ?? value);
+  const isEntries = matrix !== undefined && program.sparse![matrix];
+  return isEntries ? [entriesIn(program, matrix)] : shapeOf(labelsOf(program, value), program.sizes);
+}
+
+export function elementsOf(program: Program, value: number): number {
+  return program.sparse ? elementCount(dataShapeOf(program, value)) : sizeOf(labelsOf(program, value), program.sizes);
+}
 
 export function bytesOf(program: Program, value: number): number {
-  return sizeOf(labelsOf(program, value), program.sizes) * bytesPerElement(program.dtype);
+  return elementsOf(program, value) * bytesPerElement(program.dtype);
 }
 
 /** Of the step results alone. */

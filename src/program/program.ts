@@ -1,6 +1,7 @@
 import type { DType } from "../core/dtype.js";
 import type { Label } from "../core/network.js";
 import type { Semiring } from "../core/semiring.js";
+import type { Pattern } from "../core/sparse.js";
 
 /**
  * One einsum of one or two values. Any label of the arguments that is missing from `labels` is summed,
@@ -10,6 +11,11 @@ export interface Step {
   readonly args: readonly [number] | readonly [number, number];
   /** The result's labels, in axis order: distinct, and each on some argument. */
   readonly labels: readonly number[];
+  /**
+   * A sparse input with these labels, at whose stored entries alone the step is evaluated. The result is the vector
+   * of those entries, and is an output. Every other step's result is dense.
+   */
+  readonly mask?: number;
 }
 
 /**
@@ -21,6 +27,12 @@ export interface StoredForm {
   readonly dtype: DType;
   /** For each axis, in elements. Default: row-major. */
   readonly strides?: readonly number[];
+}
+
+/** An input that is a sparse matrix. */
+export interface SparseForm {
+  /** For costing one run. A program that is kept has none, since it would keep the matrix alive. */
+  readonly pattern?: Pattern;
 }
 
 /**
@@ -39,6 +51,8 @@ export interface Program {
   readonly inputs: readonly (readonly number[])[];
   /** By input. Only a backend with the trait `readsStoredForms` is given any. */
   readonly stored?: readonly (StoredForm | undefined)[];
+  /** By input, and absent unless there is one. Only a backend with the trait `takesSparse` is given any. */
+  readonly sparse?: readonly (SparseForm | undefined)[];
   readonly steps: readonly Step[];
   /**
    * Distinct step results to return, each with the axis order of its step. A backend is free to lay
@@ -52,11 +66,27 @@ export function labelsOf(program: Program, value: number): readonly number[] {
   return value < inputCount ? program.inputs[value] : program.steps[value - inputCount].labels;
 }
 
+/** The values that a step needs. */
+export function readsOf({ args, mask }: Step): readonly number[] {
+  return mask === undefined ? args : [...args, mask];
+}
+
+/** The same step on other values. */
+export function renumbered(step: Step, valueOf: (value: number) => number): Step {
+  const moved = { ...step, args: step.args.map(valueOf) as unknown as Step["args"] };
+  return step.mask === undefined ? moved : { ...moved, mask: valueOf(step.mask) };
+}
+
+/** The mask of the step that makes a value, if it has one. */
+export function maskOf({ inputs, steps }: Program, value: number): number | undefined {
+  return value < inputs.length ? undefined : steps[value - inputs.length].mask;
+}
+
 /** For each value, the last step that reads it; `Infinity` for an output. */
 export function lastUses(program: Program): number[] {
   const last = new Array<number>(program.inputs.length + program.steps.length).fill(-1);
   program.steps.forEach((step, index) => {
-    for (const value of step.args) last[value] = index;
+    for (const value of readsOf(step)) last[value] = index;
   });
   for (const value of program.outputs) last[value] = Infinity;
   return last;

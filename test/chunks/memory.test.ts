@@ -25,7 +25,7 @@ test("any chunking equals the unchunked result", () => {
     fc.property(withoutZeros, fc.array(fc.integer({ min: 1, max: 9 })), ({ equation, operands }, lengths) => {
       const { program } = programOf(equation, operands);
       const chosen = lengths.slice(0, program.sizes.length).map((length, label) => [label, length] as const);
-      const chunking = orderChunking(chosen, program.steps.at(-1).labels);
+      const chunking = orderChunking(chosen, program);
       const call = { watch: { done: 0, reach() {} }, execute: executeHere, subjectOf: () => "" };
       const routine = chunked(program, chunking, { backend: jsBackend, isWatched: false });
       expectSameTensor(drive(routine.run(operands, call, {}))[0], naiveEinsum(equation, operands));

@@ -1,10 +1,15 @@
 import { expect, test } from "vitest";
 import { jsBackend } from "../../src/backends/js.js";
-import { compileChunks, needsChunks } from "../../src/chunks/run.js";
+import { compileChunks } from "../../src/chunks/run.js";
 import { WAITING } from "../../src/chunks/waiting.js";
+import { ASYNC } from "../../src/engine/async-mode.js";
+import { Contraction } from "../../src/engine/contraction.js";
 import { contractScaled } from "../../src/index.js";
 import { expectSameTensor } from "../support/compare.js";
 import { fractions, programOf } from "./support.js";
+
+const needsLoop = (program, operands, options) =>
+  new Contraction(jsBackend, program, []).needsLoop({ mode: ASYNC, operands, options });
 
 function watched(equation, operands, how = {}) {
   const { program, sliced } = programOf(equation, operands, how);
@@ -79,7 +84,7 @@ test("a timer can cancel a single product that would take minutes", async () => 
   );
   const { program } = programOf("ij,jk->ik", operands);
   const options = { signal: AbortSignal.timeout(20), waiting: WAITING };
-  expect(needsChunks(program, [], operands, options)).toBe(true);
+  expect(needsLoop(program, operands, options)).toBe(true);
   await expect(compileChunks(jsBackend, program, []).run(operands, options)).rejects.toHaveProperty(
     "name",
     "TimeoutError",
@@ -92,7 +97,7 @@ test("a signal alone keeps a short run on the direct path", () => {
     [3, 3],
   ].map(fractions);
   const { program } = programOf("ij,jk->ik", operands);
-  expect(needsChunks(program, [], operands, { signal: new AbortController().signal, waiting: WAITING })).toBe(false);
+  expect(needsLoop(program, operands, { signal: new AbortController().signal })).toBe(false);
 });
 
 test("rescaled contractions add up across chunks of unequal length", () => {

@@ -7,10 +7,11 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vit
 import { jsBackend } from "../../src/backends/js.js";
 import { compileChunks } from "../../src/chunks/run.js";
 import { WAITING } from "../../src/chunks/waiting.js";
-import { contract, contractAsync } from "../../src/index.js";
+import { contract, contractAsync, spmmAsync } from "../../src/index.js";
 import { bullmqRunner } from "../../src/runners/bullmq/index.js";
 import { startWorker } from "../../src/runners/bullmq/worker.js";
 import { fakeSink, fakeSource, fractions, programOf } from "../chunks/support.js";
+import { naiveSpmm, randomDense, randomInts, randomSparse } from "../sparse/support.js";
 import { expectSameTensor } from "../support/compare.js";
 import { filled } from "../support/problems.js";
 import { buildProcess, freePort, skipsRedis, startRedis, until } from "./cluster.js";
@@ -198,16 +199,49 @@ describe.skipIf(skipsRedis)("on a real Redis", () => {
 
   test("a step that outlasts the lock keeps it", async () => {
     const { url, client } = await startRedis();
-    const logs = [await addWorker(url, { lockMs: 1000 }), await addWorker(url, { lockMs: 1000 })];
-    let runs = 0;
-    for (let size = 300, elapsed = 0; elapsed < 2000; size += 100, runs++) {
-      const operand = filled([size, size], "int64", 1, { lowest: 2 ** 40, highest: 2 ** 41 });
-      const start = performance.now();
-      await contractAsync("ij,jk->ik", operand, operand, { backend: "js", runner: quiet(url) });
-      elapsed = performance.now() - start;
+    const busy = processes.start("worker", url);
+    // It would take hours, and is never waited for.
+    const operand = { data: new BigInt64Array(2 ** 22).fill(2n ** 40n), shape: [2 ** 11, 2 ** 11] };
+    const controller = new AbortController();
+    const options = { backend: "js", runner: quiet(url), signal: controller.signal };
+    const outcome = contractAsync("ij,jk->ik", operand, operand, options).catch((reason) => reason);
+    await until(() => busy.output.includes("Joined run"));
+    const idle = await addWorker(url, { lockMs: 1000 });
+
+    // A lock is renewed when half of it has run out, so three renewals outlast it.
+    const [lock] = await client.keys("bull:einpath:*:lock");
+    let [renewals, last] = [0, await client.pttl(lock)];
+    await until(async () => {
+      const left = await client.pttl(lock);
+      expect(left).toBeGreaterThan(0);
+      [renewals, last] = [renewals + Number(left > last), left];
+      return renewals === 3;
+    });
+    expect(idle).toEqual([expect.stringMatching(/^Connected/)]);
+    controller.abort("enough");
+    expect(await outcome).toBe("enough");
+    await client.flushall();
+    await busy.kill();
+  });
+
+  test("sparse operands reach the workers, with blocks, in slices and in chunks", async () => {
+    const { url } = await startRedis();
+    await addWorker(url);
+    const below = randomInts(5);
+    for (const [blockShape, limit, reduce] of [
+      [undefined, { maxIntermediateSize: 8 }, "sum"],
+      [[3, 2], { maxMemoryBytes: 3000 }, "max"],
+      [undefined, {}, "mean"],
+    ]) {
+      const [matrix, x] = [
+        randomSparse([30, 20], blockShape, "float32", below),
+        randomDense([20, 6], "float32", below),
+      ];
+      expectSameTensor(
+        await spmmAsync(matrix, x, { ...limit, reduce, runner: quiet(url) }),
+        naiveSpmm(matrix, x, reduce),
+      );
     }
-    expect(await client.info("commandstats")).toContain(`cmdstat_publish:calls=${runs},`);
-    expect(logs.flat().filter((line) => !line.startsWith("Connected")).length).toBe(runs);
   });
 
   test("a killed coordinator, run again, resumes from the finished jobs", async () => {

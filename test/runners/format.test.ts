@@ -6,9 +6,11 @@ import { compileChunks } from "../../src/chunks/run.js";
 import { WAITING } from "../../src/chunks/waiting.js";
 import { decodePieces, encodePieces, journalOf } from "../../src/runners/bullmq/pieces.js";
 import { blocksOf, BLOCK_BYTES, decodeSpec, digestOf, encodeSpec } from "../../src/runners/bullmq/spec.js";
+import { download } from "../../src/runners/bullmq/store.js";
 import { fractions, programOf } from "../chunks/support.js";
 import { expectSameTensor } from "../support/compare.js";
 import stored from "./run-v1.json";
+import sparseRun from "./run-v2.json";
 
 const text = JSON.stringify(stored.spec);
 const result = Buffer.concat([Buffer.from(stored.firstResult.header), Buffer.from(stored.firstResult.hex, "hex")]);
@@ -28,6 +30,7 @@ test("a run of version 1 reads, runs and writes as it always did", async () => {
 
 test.each([
   { version: 2 },
+  { version: 3 },
   { backend: "mine" },
   { dtype: "constructor" },
   { semiring: { name: "x", add: "(a, b) => a + b", mul: "multiply" } },
@@ -52,6 +55,49 @@ test.each([
 ])("a description with %j is refused", (change) => {
   expect(() => decodeSpec(JSON.stringify({ ...stored.spec, ...change }))).toThrow(
     expect.objectContaining({ name: "EinpathError" }),
+  );
+});
+
+/** A server that holds one run, as far as `download` can tell. */
+function holding(spec, operands) {
+  const fields = { spec: Buffer.from(spec), "operands:0": operands };
+  return {
+    hget: async (_, field) => String(fields[field]),
+    hgetBuffer: async (_, field) => fields[field],
+    hstrlen: async (_, field) => fields[field]?.length ?? 0,
+    hexists: async (_, field) => Number(field in fields),
+  };
+}
+
+const sparseText = JSON.stringify(sparseRun.spec);
+const sparseBytes = Buffer.from(sparseRun.operands, "hex");
+
+test("a run of version 2 reads, runs and writes as it always did", async () => {
+  const work = await download(holding(sparseText, sparseBytes), sparseRun.digest);
+  expect([encodeSpec(work), Buffer.concat([...blocksOf(work.operands)][0])]).toEqual([sparseText, sparseBytes]);
+  expect((await openBatches(work).run(0)).map(({ data }) => [...data])).toEqual([[2100], [43]]);
+});
+
+test.each([
+  [[null, null]],
+  [[{ blockShape: [1, 2], blocks: 2 }]],
+  [[{ blockShape: [1, 3], blocks: 2 }, null]],
+  [[{ blockShape: [1], blocks: 2 }, null]],
+  [[{ blockShape: [1, 2], blocks: -1 }, null]],
+  [[null, { blockShape: [1, 1], blocks: 2 }]],
+  [[7, null]],
+])("sparse operands described as %j are refused", (sparse) => {
+  expect(() => decodeSpec(JSON.stringify({ ...sparseRun.spec, sparse }))).toThrow(/bad sparse operand/);
+});
+
+test.each([
+  ["pointer", 20],
+  ["index", 28],
+])("a sparse operand with a bad %s is refused, whatever its digest", async (_, at) => {
+  const bytes = Buffer.from(sparseBytes);
+  bytes.writeInt32LE(9, at);
+  await expect(download(holding(sparseText, bytes), digestOf(sparseText, [{ data: bytes }]))).rejects.toThrow(
+    /bad sparse operand/,
   );
 });
 

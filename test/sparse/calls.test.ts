@@ -74,7 +74,7 @@ describe("a large matrix", () => {
     const running = spmmAsync(
       ring,
       { ...out, data: out.data.map(() => 2) },
-      { out, signal: controller.signal, onProgress },
+      { out, signal: controller.signal, onProgress, backend: "js" },
     );
     await expect(running).rejects.toBe("enough");
     expect(seen.at(-1)).toBeLessThan(1);
@@ -202,8 +202,5 @@ test.each([
   [() => contract("ij,j", small, [1, 2]), "shape", /Label "j" has size 3 in operand 0 but 2/],
   [() => contract("ij->i", small, { semiring: "min-plus", dtype: "int32" }), "unsupported", /int32 cannot hold/],
   [() => contract("ij->i", csr({ ...small, values: [1, -1] }), { semiring: "max-product" }), "operand", /negative/],
-  [() => contract("ij->i", small, { runner: { kind: "einpath.runner" } }), "unsupported", /runner/],
   [() => reduce(small, "max"), "unsupported", /"max" takes no sparse operand/],
-  [() => einpath.argContract("ij->", small, { semiring: "max-plus" }), "unsupported", /Operand 0 is sparse/],
-  [() => einpath.contractScaled("ij->", small), "unsupported", /Operand 0 is sparse/],
 ])("what cannot run is refused by name (%#)", expectRefusal);

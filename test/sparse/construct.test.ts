@@ -57,7 +57,7 @@ test.each([
   [csr, null, "operand", /shape is missing from null/],
   [csr, { ...ARRAYS, shape: [2, 3, 1] }, "shape", /\[2, 3, 1\], but needs two axes/],
   [csr, { ...ARRAYS, shape: [2, -3] }, "shape", /none negative/],
-  [csr, { ...ARRAYS, shape: [2, 2 ** 31] }, "limit", /below 2,147,483,647/],
+  [csr, { ...ARRAYS, shape: [2, 2 ** 31] }, "limit", /at most 2,147,483,647/],
   [csr, { ...ARRAYS, rowPointers: [0, 2] }, "operand", /rowPointers has 2 entries, but .* 2 rows needs 3/],
   [csr, { ...ARRAYS, rowPointers: [1, 1, 2] }, "operand", /rowPointers\[0\] is 1, but must be 0/],
   [csr, { ...ARRAYS, rowPointers: [0, 2, 1] }, "operand", /rowPointers\[2\] is 1, which is less than the 2/],

@@ -1,13 +1,17 @@
 import type { Dense } from "../../core/dense.js";
 import { bytesPerElement, partsOf } from "../../core/dtype.js";
-import { isBuiltin } from "../../core/semiring.js";
+import { isBuiltin, type Arithmetic } from "../../core/semiring.js";
 import { loadKernels, type NativeKernels } from "../../kernels/native/addon.js";
+import type { SparseKernels } from "../../kernels/sparse/seam.js";
+import { SIMD_SPARSE } from "../../kernels/sparse/simd.js";
 import { algebraOf } from "../../nests/algebra.js";
 import type { Staging } from "../../nests/staging.js";
 import type { Target } from "../../nests/target.js";
-import type { Arithmetic, Backend } from "../backend.js";
+import type { Backend } from "../backend.js";
 import type { Entry, Status } from "../entry.js";
 import { JS_TRAITS, jsBackend } from "../js.js";
+import { withSparse } from "../sparse.js";
+import { wasmUnavailable } from "../wasm/index.js";
 import { nativeExecutable } from "./compile.js";
 import { lowerForNative, nativeTarget } from "./lower.js";
 
@@ -35,7 +39,6 @@ function nativeBackend(yields: boolean): Backend<Dense> {
       speed,
       isThreaded: ({ semiring }) => isBuiltin(semiring),
       copies: 1,
-      takesSparse: true,
       readsStoredForms: true,
       yields,
     },
@@ -52,5 +55,15 @@ function nativeBackend(yields: boolean): Backend<Dense> {
   };
 }
 
+/** Sparse steps run on the WebAssembly kernels, where there are any. */
+const SPARSE: SparseKernels = {
+  ...SIMD_SPARSE,
+  speed: (arithmetic, kind) => (wasmUnavailable() ? undefined : SIMD_SPARSE.speed(arithmetic, kind)),
+};
+
 /** The package's own addon, for every built-in semiring. A caller's own semiring runs on the plain kernels. */
-export const NATIVE: Entry = { sync: nativeBackend(false), async: nativeBackend(true), status };
+export const NATIVE: Entry = {
+  sync: withSparse(nativeBackend(false), SPARSE),
+  async: withSparse(nativeBackend(true), SPARSE),
+  status,
+};

@@ -92,7 +92,7 @@ export function userBackend(definition: BackendDefinition<unknown>): Backend<Han
       holdsInputs: true,
     },
     load,
-    free,
+    free: definition.free && free,
     compile(program, constants) {
       if (!isSumProduct(program.semiring)) {
         const semiring = semiringName(program.semiring);

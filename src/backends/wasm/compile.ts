@@ -1,9 +1,9 @@
 import type { Dense } from "../../core/dense.js";
 import { withThreads } from "../../kernels/wasm/pool.js";
+import { Residents } from "../../kernels/wasm/residents.js";
+import type { Algebra } from "../../nests/algebra.js";
 import { labelsOf, type Program } from "../../program/program.js";
 import type { Executable } from "../backend.js";
-import type { Algebra } from "../../nests/algebra.js";
-import { Residents } from "./constants.js";
 import { runSchedule } from "./run.js";
 import { schedule, type Limits, type Schedule } from "./schedule.js";
 import type { Floats } from "./transfer.js";

@@ -1,10 +1,12 @@
 import type { Dense } from "../../core/dense.js";
 import { isInteger, partsOf } from "../../core/dtype.js";
 import { EinpathError, messageOf } from "../../core/errors.js";
-import { isBuiltin } from "../../core/semiring.js";
+import { isBuiltin, type Arithmetic } from "../../core/semiring.js";
+import { SIMD_SPARSE } from "../../kernels/sparse/simd.js";
 import { currentEngine } from "../../kernels/wasm/engine.js";
-import type { Arithmetic, Backend } from "../backend.js";
+import type { Backend } from "../backend.js";
 import { JS_TRAITS, jsBackend } from "../js.js";
+import { withSparse } from "../sparse.js";
 import { compileSimd } from "./compile.js";
 import { simdAlgebraOf } from "./lower.js";
 import { LIMITS } from "./schedule.js";
@@ -32,16 +34,19 @@ function speed(arithmetic: Arithmetic): number {
 }
 
 /** SIMD kernels and threads for floating-point types, and the plain kernels for the rest. */
-export const wasmBackend: Backend<Dense> = {
-  name: "wasm",
-  async: false,
-  traits: { speed, isThreaded: hasSimd, copies: 1, takesSparse: true },
-  load: (tensor) => tensor,
-  compile(program, constants) {
-    const reason = wasmUnavailable();
-    if (reason) throw new EinpathError("backend", `The "wasm" backend cannot run: ${reason}. Use the "js" backend.`);
-    const algebra = simdAlgebraOf(program);
-    return algebra ? compileSimd(program, algebra, constants, LIMITS) : jsBackend.compile(program, constants);
+export const wasmBackend: Backend<Dense> = /* @__PURE__ */ withSparse(
+  {
+    name: "wasm",
+    async: false,
+    traits: { speed, isThreaded: hasSimd, copies: 1 },
+    load: (tensor) => tensor,
+    compile(program, constants) {
+      const reason = wasmUnavailable();
+      if (reason) throw new EinpathError("backend", `The "wasm" backend cannot run: ${reason}. Use the "js" backend.`);
+      const algebra = simdAlgebraOf(program);
+      return algebra ? compileSimd(program, algebra, constants, LIMITS) : jsBackend.compile(program, constants);
+    },
+    read: (value) => value,
   },
-  read: (value) => value,
-};
+  SIMD_SPARSE,
+);

@@ -1,3 +1,5 @@
+import { shapeOf } from "../../core/network.js";
+import { isBuiltin } from "../../core/semiring.js";
 import type { Program } from "../../program/program.js";
 import type { Name, Store } from "./store.js";
 
@@ -13,19 +15,48 @@ export interface Named {
  */
 export function nameValues(store: Store, program: Program, inputs: readonly Name[]): Named[] {
   const values = inputs.map((name, input): Named => ({ name, canonical: program.inputs[input] }));
-  for (const { args, labels } of program.steps) {
+  for (const { args, labels, mask } of program.steps) {
     const named = args.map((arg) => values[arg]);
     const [first, second = first] = named;
     if (second.name.id < first.name.id) named.reverse();
-    let spelt = spell(named, labels);
+    const masks = mask === undefined ? [] : [values[mask]];
+    let spelt = spell([...named, ...masks], labels);
     if (second !== first && second.name === first.name) {
-      const swapped = spell([second, first], labels);
+      const swapped = spell([second, first, ...masks], labels);
       if (swapped.key < spelt.key) spelt = swapped;
     }
-    const names = named.map(({ name }) => name);
-    values.push({ name: store.name(spelt.key, names), canonical: spelt.canonical });
+    const name = store.name(`${masks.length} ${spelt.key}`, () => [...named, ...masks].map(({ name }) => name));
+    values.push({ name, canonical: spelt.canonical });
   }
   return values;
+}
+
+/** `scope` stands for the kind of value that is kept. An input goes by the identity of the caller's own object. */
+export function nameInputs(
+  store: Store,
+  scope: object,
+  { dtype, semiring, sizes, inputs }: Program,
+  identities: readonly unknown[],
+  operands: readonly unknown[],
+): Name[] {
+  const context = [scope, isBuiltin(semiring) ? semiring.name : semiring].map((thing) => store.nameOf(thing));
+  const setting = store.name(`${context[0].id} ${context[1].id} ${dtype}`, () => context);
+  return identities.map((identity, input) => {
+    const operand = store.nameOf(identity);
+    return store.name(`${operand.id} in ${setting.id} as ${shapeOf(inputs[input], sizes)}`, () => {
+      // Depending on its memory too lets a write through any other view of that memory invalidate it.
+      const args = new Set([operand, setting]);
+      forEachArray([identity, operands[input]], (array) => args.add(store.memoryOf(array)));
+      return [...args];
+    });
+  });
+}
+
+/** Visits the typed arrays in an operand, or in what was read from it, at any depth. */
+function forEachArray(value: unknown, visit: (array: ArrayBufferView) => void): void {
+  if (ArrayBuffer.isView(value)) visit(value);
+  else if (Array.isArray(value)) for (const item of value) forEachArray(item, visit);
+  else if (typeof value === "object" && value !== null) forEachArray((value as { data?: unknown }).data, visit);
 }
 
 /** Writes a step with its labels numbered as first met. */

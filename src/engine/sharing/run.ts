@@ -1,106 +1,136 @@
-import type { Backend, Executable } from "../../backends/backend.js";
-import { copyOf, sameList, stridesOf, type Dense } from "../../core/dense.js";
-import { settle, type Task } from "../../core/drive.js";
-import { Lru } from "../../core/lru.js";
+import { withConstantInputs } from "../../backends/stepwise.js";
+import { copyOf, sameList, stridesOf, type Dense, type Stored } from "../../core/dense.js";
+import { drive, settle, type MaybePromise, type Task } from "../../core/drive.js";
+import type { Data } from "../../core/dtype.js";
 import { shapeOf } from "../../core/network.js";
-import type { Control } from "../../core/progress.js";
-import { isBuiltin } from "../../core/semiring.js";
-import { gather } from "../../operands/strided.js";
+import { isSink, isSource, type Input } from "../../core/source.js";
+import { ownCopy } from "../../core/sparse.js";
+import { cast } from "../../operands/cast.js";
+import { operandSubject } from "../../operands/inputs.js";
 import { cut } from "../../program/cut.js";
 import { bytesOf } from "../../program/footprint.js";
-import { labelsOf, type Program } from "../../program/program.js";
-import { nameValues, type Named } from "./naming.js";
-import { letGo, type Entry, type Name, type Store } from "./store.js";
+import { labelsOf, maskOf, readsOf, type Program } from "../../program/program.js";
+import { Contraction, type Call } from "../contraction.js";
+import { SharedIntermediates } from "./cache.js";
+import { nameInputs, nameValues, type Named } from "./naming.js";
+import { letGo, type Entry, type Store } from "./store.js";
 
-/** An input, and the thing whose identity stands for its contents. A constant is already a backend's value. */
-export type SharedInput = { readonly identity: unknown } & ({ readonly tensor: Dense } | { readonly value: unknown });
-
-export type SharedRun = (store: Store, inputs: readonly SharedInput[], control: Control) => Task<Dense[]>;
-
-/** Each pattern of hits is a program of its own, and a graph backend holds threads for each, so few are kept. */
-const MOST_PATTERNS = 4;
-
-/**
- * Runs a program on any backend, starting from the intermediates that a store holds and adding the new ones.
- * Values are shared among runs with the same `scope`. `mayKeep` says which step results may be held whole.
- */
-export function compileShared(
-  backend: Backend,
-  scope: object,
-  program: Program,
-  mayKeep: (value: number) => boolean,
-): SharedRun {
-  const inputCount = program.inputs.length;
-  const patterns = new Lru<string, { executable: Executable<unknown>; sources: readonly number[] }>(MOST_PATTERNS);
-
-  return function* (store, inputs, control) {
-    const named = nameValues(store, program, nameInputs(store, scope, program, inputs));
-    const entries = new Map<number, Entry>();
-    const adopt = (value: number, result: unknown): void => {
-      const axes = labelsOf(program, value).map((label) => named[value].canonical.indexOf(label));
-      entries.set(value, { backend, value: result, axes, holders: 1 });
-    };
-    const storedLabels = (value: number): number[] => entries.get(value)!.axes.map((at) => named[value].canonical[at]);
-
-    function* inputValue(input: number): Task<unknown> {
-      const given = inputs[input];
-      if ("value" in given) return given.value;
-      if (!backend.converts) return given.tensor;
-      const entry = store.borrow(named[input].name);
-      if (entry) return entries.set(input, entry) && entry.value;
-      // The backend's value may refer to the data it was loaded from, which must not keep the operand alive.
-      adopt(input, yield* settle(backend.load(copyOf(given.tensor))));
-      store.keep(named[input].name, entries.get(input)!, bytesOf(program, input));
-      return entries.get(input)!.value;
-    }
-
-    try {
-      const missing = borrowHits(store, program, named, entries);
-      if (missing.length > 0) {
-        const wanted = chooseOutputs(program, missing.filter(mayKeep), entries, store.maxBytes);
-        const pattern = JSON.stringify([wanted, [...entries].map(([value, { axes }]) => [value, axes])]);
-        let compiled = patterns.get(pattern);
-        if (!compiled) {
-          const steps = program.steps.map((step, index) =>
-            entries.has(inputCount + index) ? { ...step, labels: storedLabels(inputCount + index) } : step,
-          );
-          const rest = cut({ ...program, steps }, (value) => entries.has(value), wanted);
-          patterns.set(pattern, (compiled = { executable: backend.compile(rest.program), sources: rest.sources }));
-        }
-        const values: unknown[] = [];
-        for (const value of compiled.sources) {
-          values.push(value < inputCount ? yield* inputValue(value) : entries.get(value)!.value);
-        }
-        const results = yield* settle(compiled.executable.run(values, control));
-        wanted.forEach((value, index) => adopt(value, results[index]));
-        for (const value of wanted) store.keep(named[value].name, entries.get(value)!, bytesOf(program, value));
-      }
-
-      const outputs: Dense[] = [];
-      for (const value of program.outputs) {
-        const tensor = yield* settle(backend.read(entries.get(value)!.value));
-        outputs.push(permutedCopy(tensor, storedLabels(value), labelsOf(program, value)));
-      }
-      return outputs;
-    } finally {
-      entries.forEach(letGo);
-    }
-  };
+/** Runs a call, through its cache if it has one. Files, which may change unseen, pass the cache by. */
+export function runCall(contraction: Contraction, call: Call): MaybePromise<Input[]> {
+  const { cache } = call.options;
+  return cache ? drive(runCached(SharedIntermediates.storeOf(cache)!, contraction, call)) : contraction.run(call);
 }
 
-function nameInputs(store: Store, scope: object, program: Program, inputs: readonly SharedInput[]): Name[] {
-  const { dtype, semiring, sizes } = program;
-  const context = [scope, isBuiltin(semiring) ? semiring.name : semiring].map((thing) => store.nameOf(thing));
-  const setting = store.name(`${context[0].id} ${context[1].id} ${dtype}`, context);
-  return inputs.map(({ identity }, input) => {
-    const operand = store.nameOf(identity);
-    // Depending on its memory too lets a write through any other view of that memory invalidate it.
-    const view = ArrayBuffer.isView(identity)
-      ? identity
-      : Object.getOwnPropertyDescriptor(Object(identity), "data")?.value;
-    const args = ArrayBuffer.isView(view) ? [operand, setting, store.nameOf(view.buffer)] : [operand, setting];
-    return store.name(`${operand.id} in ${setting.id} as ${shapeOf(program.inputs[input], sizes)}`, args);
-  });
+function* runCached(store: Store, contraction: Contraction, call: Call): Task<Input[]> {
+  const { operands, out } = call;
+  try {
+    const passesBy = contraction.isEmpty || isSink(out) || operands.some(isSource);
+    return yield* passesBy ? settle(contraction.run(call)) : runShared(store, contraction, call);
+  } finally {
+    // A run that fails may have filled some of it.
+    if (out && !isSink(out)) store.invalidateMemory(out.data);
+  }
+}
+
+/** Starts from the intermediates that a store holds, and adds the new ones. */
+function* runShared(store: Store, contraction: Contraction, call: Call): Task<Dense[]> {
+  const { backend, program, held } = contraction;
+  const inputCount = program.inputs.length;
+  const inLoop = contraction.needsLoop(call);
+  // A backend's own kind of value is kept as it is, but the loop gives arrays, which must not be mixed with those.
+  const keepsValues = backend.converts && !inLoop;
+  const scope = backend.converts && inLoop ? backend.read : backend;
+  const operands = withConstantInputs(inputCount, call.operands, keepsValues ? held : yield* contraction.heldTensors());
+  const identities = withConstantInputs(inputCount, call.identities, held);
+  const named = nameValues(store, program, nameInputs(store, scope, program, identities, operands));
+
+  const entries = new Map<number, Entry>();
+  const storedLabels = (value: number): number[] => entries.get(value)!.axes.map((at) => named[value].canonical[at]);
+  const keep = (value: number, result: unknown, bytes: number): void => {
+    const axes = labelsOf(program, value).map((label) => named[value].canonical.indexOf(label));
+    entries.set(value, { free: keepsValues ? backend.free : undefined, value: result, axes, holders: 1 });
+    store.keep(named[value].name, entries.get(value)!, bytes);
+  };
+
+  function remainderFor(wanted: number[]): { contraction: Contraction; sources: readonly number[] } {
+    const key = JSON.stringify([wanted, [...entries].map(([value, { axes }]) => [value, axes])]);
+    const known = contraction.remainders.get(key);
+    if (known) return known;
+    const steps = program.steps.map((step, index) =>
+      entries.has(inputCount + index) ? { ...step, labels: storedLabels(inputCount + index) } : step,
+    );
+    const { program: rest, sources } = cut({ ...program, steps }, (value) => entries.has(value), wanted);
+    const remainder = { contraction: new Contraction(backend, rest, contraction.sliced), sources };
+    contraction.remainders.set(key, remainder);
+    return remainder;
+  }
+
+  function* runOnValues(wanted: number[]): Task<void> {
+    const { contraction: rest, sources } = remainderFor(wanted);
+    const { executable } = rest.wholeFor(
+      sources.map((value) => (operands[value] ?? { dtype: program.dtype }) as Stored),
+    );
+    for (const input of sources.filter((value) => value < inputCount && !held.has(value))) {
+      const entry = store.borrow(named[input].name);
+      if (entry) {
+        entries.set(input, entry);
+        continue;
+      }
+      // The backend's value may refer to the data it was loaded from, which must not keep the operand alive.
+      const tensor = ownCopy(cast(operands[input] as Stored, program.dtype, operandSubject(input)));
+      keep(input, yield* settle(backend.load(tensor)), tensor.data.byteLength);
+    }
+    const values = sources.map((value) => held.get(value) ?? entries.get(value)!.value);
+    const results = yield* settle(executable.run(values, call.options));
+    wanted.forEach((value, index) => keep(value, results[index], bytesOf(program, value)));
+  }
+
+  /** Results go to the caller as they are, and the store has a copy only if it has room for one. */
+  const fresh = new Map<number, Dense>();
+  function* runOnArrays(wanted: number[]): Task<void> {
+    const { contraction: rest, sources } = remainderFor(wanted);
+    const inputs = sources.map((value) => (operands[value] ?? entries.get(value)!.value) as Input);
+    const out = sameList(wanted, [program.outputs[0]]) ? call.out : undefined;
+    const results = (yield* settle(
+      rest.run({ ...call, operands: inputs, out, named: operands as Input[] }),
+    )) as Dense[];
+    const outputs = new Set(program.outputs);
+    wanted.forEach((value, index) => {
+      const result = results[index];
+      const bytes = result.data.byteLength;
+      if (outputs.has(value)) fresh.set(value, result);
+      if (bytes <= store.maxBytes) keep(value, outputs.has(value) ? copyOf(result) : result, bytes);
+    });
+  }
+
+  try {
+    const missing = borrowHits(store, program, named, entries);
+    if (missing.length > 0) {
+      const candidates = call.options.maxMemoryBytes === undefined ? unsliced(contraction, missing) : [];
+      yield* (keepsValues ? runOnValues : runOnArrays)(chooseOutputs(program, candidates, entries, store.maxBytes));
+    }
+    const outputs: Dense[] = [];
+    for (const value of program.outputs) {
+      if (fresh.has(value)) {
+        outputs.push(fresh.get(value)!);
+        continue;
+      }
+      const { value: kept } = entries.get(value)!;
+      const tensor = keepsValues ? yield* settle(backend.read(kept)) : (kept as Dense);
+      const into = outputs.length === 0 ? (call.out as Dense | undefined)?.data : undefined;
+      outputs.push(permutedCopy(tensor, storedLabels(value), labelsOf(program, value), into));
+    }
+    return outputs;
+  } finally {
+    entries.forEach(letGo);
+  }
+}
+
+/** Those of some steps that depend on no sliced label, and so may be held whole. */
+function unsliced({ program, sliced }: Contraction, values: number[]): number[] {
+  const isWhole = program.inputs.map((labels) => !labels.some((label) => sliced.includes(label)));
+  for (const step of program.steps) isWhole.push(readsOf(step).every((value) => isWhole[value]));
+  return values.filter((value) => isWhole[value]);
 }
 
 /** Borrows the stored values nearest to the outputs. Returns the steps that must still run, last first. */
@@ -128,6 +158,7 @@ function chooseOutputs(program: Program, candidates: number[], hits: Map<number,
   const wanted = new Set(program.outputs.filter((value) => !hits.has(value)));
   let room = maxBytes;
   for (const value of candidates) {
+    if (maskOf(program, value) !== undefined) continue;
     if (bytesOf(program, value) > room) continue;
     room -= bytesOf(program, value);
     wanted.add(value);
@@ -135,13 +166,9 @@ function chooseOutputs(program: Program, candidates: number[], hits: Map<number,
   return [...wanted].sort((a, b) => a - b);
 }
 
-function permutedCopy(tensor: Dense, from: readonly number[], to: readonly number[]): Dense {
-  if (sameList(from, to)) return copyOf(tensor);
+function permutedCopy(tensor: Dense, from: readonly number[], to: readonly number[], into?: Data): Dense {
+  if (sameList(from, to)) return copyOf(tensor, into);
   const strides = stridesOf(tensor.shape);
   const axes = to.map((label) => from.indexOf(label));
-  return gather(
-    { ...tensor, shape: axes.map((axis) => tensor.shape[axis]) },
-    axes.map((axis) => strides[axis]),
-    0,
-  );
+  return copyOf({ ...tensor, shape: shapeOf(axes, tensor.shape), strides: shapeOf(axes, strides) }, into);
 }

@@ -1,4 +1,4 @@
-import type { Backend } from "../../backends/backend.js";
+import { isShared } from "../../core/boxes.js";
 import { Lru } from "../../core/lru.js";
 
 /** The name of a computation: an operand, or a step on other names. It holds no data and no operand. */
@@ -13,7 +13,7 @@ export interface Name {
 
 /** A backend's value. It is freed when the store and every run that borrowed it have let go. */
 export interface Entry {
-  readonly backend: Backend;
+  readonly free?: (value: unknown) => void;
   readonly value: unknown;
   /** For each stored axis, its position in the name's canonical axis order. */
   readonly axes: readonly number[];
@@ -21,8 +21,18 @@ export interface Entry {
 }
 
 export function letGo(entry: Entry): void {
-  if (--entry.holders === 0) entry.backend.free?.(entry.value);
+  if (--entry.holders === 0) entry.free?.(entry.value);
 }
+
+function letAllGo(entries: Set<Entry>): void {
+  entries.forEach(letGo);
+}
+
+/** A user's backend must hear of each value that is dropped, even with the whole store. */
+let abandoned: FinalizationRegistry<Set<Entry>> | undefined;
+
+/** Stands for every SharedArrayBuffer, since any two may be the same memory. */
+const SHARED_MEMORY = {};
 
 /** Names are small, but a cache of scalars would otherwise gather them without end. The oldest go first. */
 const MOST_NAMES = 250_000;
@@ -35,22 +45,31 @@ export class Store {
   readonly #entries: Lru<Name, Entry>;
   readonly #names = new Lru<string, Name>(MOST_NAMES, (name) => this.#forget(name));
   readonly #operandIds = new WeakMap<object, number>();
+  /** A buffer's name does not end with its life: the buffer may be only a copy of what an operand holds. */
+  readonly #memories = new WeakMap<object, Name>();
+  /** The entries that must be freed. No finalizer holds any others, as none runs during a synchronous loop. */
+  readonly #owed = new Set<Entry>();
   readonly #dead = new FinalizationRegistry<string>((key) => this.#names.delete(key));
   #nextId = 0;
 
   constructor(maxBytes: number) {
     this.maxBytes = maxBytes;
-    this.#entries = new Lru(maxBytes, letGo);
+    this.#entries = new Lru(maxBytes, (entry) => {
+      this.#owed.delete(entry);
+      letGo(entry);
+    });
+    (abandoned ??= new FinalizationRegistry(letAllGo)).register(this, this.#owed);
   }
 
   get bytes(): number {
     return this.#entries.weight;
   }
 
-  /** The name of a computation on `args`. Equal keys give the same name. */
-  name(key: string, args: readonly Name[]): Name {
+  /** The name of a computation on other names. Equal keys give the same name. */
+  name(key: string, argsOf: () => readonly Name[] = () => []): Name {
     const known = this.#names.peek(key);
     if (known) return known;
+    const args = argsOf();
     const valid = args.every((arg) => arg.valid);
     const name: Name = { id: this.#nextId++, key, args, dependants: new Set(), valid };
     if (valid) {
@@ -62,18 +81,33 @@ export class Store {
 
   /** An object's name goes by its identity and ends with its life. A primitive's goes by its value. */
   nameOf(thing: unknown): Name {
-    if (Object(thing) !== thing) return this.name(`${typeof thing} ${String(thing)}`, []);
+    if (Object(thing) !== thing) return this.name(`${typeof thing} ${String(thing)}`);
     const object = thing as object;
     if (!this.#operandIds.has(object)) {
       this.#operandIds.set(object, this.#nextId++);
       this.#dead.register(object, this.#keyOf(object));
     }
-    return this.name(this.#keyOf(object), []);
+    return this.name(this.#keyOf(object));
+  }
+
+  /** The name of the memory that an array looks into. */
+  memoryOf(array: ArrayBufferView): Name {
+    const memory = isShared(array) ? SHARED_MEMORY : array.buffer;
+    if (!this.#memories.get(memory)?.valid) {
+      this.#memories.set(memory, { id: this.#nextId++, key: "", args: [], dependants: new Set(), valid: true });
+    }
+    return this.#memories.get(memory)!;
+  }
+
+  /** Forgets all that was computed from any operand that holds some of an array's buffer. */
+  invalidateMemory(array: ArrayBufferView): void {
+    this.#forget(this.memoryOf(array));
   }
 
   /** Forgets all that was computed from an object. A run in flight can no longer store it either. */
   invalidate(object: object): void {
     this.#names.delete(this.#keyOf(object));
+    if (this.#memories.has(object)) this.#forget(this.#memories.get(object)!);
   }
 
   /** The caller must `letGo` of what it gets. */
@@ -86,6 +120,7 @@ export class Store {
   keep(name: Name, entry: Entry, bytes: number): void {
     if (!name.valid) return;
     entry.holders++;
+    if (entry.free) this.#owed.add(entry);
     this.#entries.set(name, entry, bytes);
   }
 

@@ -138,9 +138,9 @@ export function scatterRows<T, Add, Mul>(job: usize, task: usize): void {
     const source = word(job, sparse.BY_ROW) + row * rowBytes;
     const to = min(last, load<u32>(word(job, sparse.POINTERS) + 4 * row + 4));
     if (rowBytes === sizeof<T>()) {
-      // A vector is never shared among tasks.
+      // A vector is never shared among tasks. An index that has been changed since its check must not write elsewhere.
       for (const y = v128.load_splat<T>(source); entry < to; entry++) {
-        const q = result + load<u32>(indices + 4 * entry) * sizeof<T>();
+        const q = result + min(load<u32>(indices + 4 * entry), columns - 1) * sizeof<T>();
         storeFirst<T>(
           q,
           apply<Add>(v128.load_splat<T>(q), apply<Mul>(v128.load_splat<T>(entries + entry * sizeof<T>()), y)),

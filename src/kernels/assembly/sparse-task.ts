@@ -1,4 +1,4 @@
-// Takes the place of task.ts in the sparse module, which shares out its tasks as the dense one does.
+// Runs one task of a sparse job.
 import * as sparse from "../sparse/abi";
 import * as abi from "../wasm/abi";
 import { Max, Min, Plus, Times } from "./operations";
@@ -6,7 +6,7 @@ import { blockProduct, blockSample } from "./sparse-blocks";
 import { rowProduct, rowSample, scatterRows } from "./sparse-rows";
 import { word } from "./tiles";
 
-export function runTask(job: usize, index: u32): void {
+export function runSparseTask(job: usize, index: u32): void {
   const task = job + 4 * (sparse.FIRST_TASK + index * sparse.TASK_WORDS);
   if (word(job, abi.JOB_ALGEBRA) & abi.DOUBLE) runTyped<f64>(job, task);
   else runTyped<f32>(job, task);
@@ -23,7 +23,7 @@ function runTyped<T>(job: usize, task: usize): void {
     else rowSample<T>(job, task);
   } else if (algebra === abi.PLUS_TIMES) multiply<T, Plus<T>, Times<T>>(job, task);
   else if (algebra === abi.MAX_TIMES) multiply<T, Max<T>, Times<T>>(job, task);
-  else if (algebra === sparse.MIN_TIMES) multiply<T, Min<T>, Times<T>>(job, task);
+  else if (algebra === abi.MIN_TIMES) multiply<T, Min<T>, Times<T>>(job, task);
   else if (algebra === abi.MAX_PLUS) multiply<T, Max<T>, Plus<T>>(job, task);
   else multiply<T, Min<T>, Plus<T>>(job, task);
 }

@@ -5,6 +5,7 @@ import { exponentiate } from "./log-product";
 import { ComplexTimes, FusedTimes, LogAddExp, LogOfSum, Max, Min, Plus, Times } from "./operations";
 import { pack, rotateOddRows } from "./pack";
 import { multiplyPanels, PANEL_BYTES, PANEL_ROWS } from "./product";
+import { runSparseTask } from "./sparse-task";
 import { ENTRY, IN_A, IN_B, IN_OUT, locate, packedA, packedB, seek, table, tableEnd, turns, word } from "./tiles";
 
 /** The address of a job's first argument (0), second argument (1) or result (2). */
@@ -14,6 +15,7 @@ export function addressOf(job: usize, which: i32): usize {
 }
 
 export function runTask(job: usize, task: u32): void {
+  if (<i32>word(job, abi.JOB_KERNEL) > abi.DOT) return runSparseTask(job, task);
   seek(task);
   const double = word(job, abi.JOB_ALGEBRA) & abi.DOUBLE;
   if (word(job, abi.JOB_KERNEL) === abi.PRODUCT) {

@@ -1,7 +1,7 @@
 import type { DType } from "../../core/dtype.js";
 import { storable } from "../../core/int64.js";
 import { isBuiltin, type Operation, type Semiring } from "../../core/semiring.js";
-import type { Arithmetic } from "./callback.js";
+import type { ScalarOperations } from "./callback.js";
 
 type Operations<T> = Partial<Record<Operation, (a: T, b: T) => T>>;
 
@@ -27,18 +27,18 @@ const INT64: Operations<bigint> = {
 };
 
 /** A semiring's operations on single entries of a typed array. For complex, only the parts' sums mean anything. */
-export function arithmeticOf(semiring: Semiring, dtype: DType): Arithmetic<unknown> {
+export function arithmeticOf(semiring: Semiring, dtype: DType): ScalarOperations<unknown> {
   if (!isBuiltin(semiring)) {
     // Its callers store each sum as soon as it is made.
     const { add, mul, finish } = stepArithmeticOf(semiring, dtype);
     return { add: finish ? (a, b) => finish(add(a, b)) : add, mul };
   }
   const operations = dtype === "int32" ? INT32 : dtype === "int64" ? INT64 : dtype === "bool" ? BOOL : FLOAT;
-  return { add: operations[semiring.add], mul: operations[semiring.mul] } as Arithmetic<unknown>;
+  return { add: operations[semiring.add], mul: operations[semiring.mul] } as ScalarOperations<unknown>;
 }
 
 /** For `callbackKernel`, where only a finished sum is stored, so that its terms need not fit in the dtype. */
-export function stepArithmeticOf(semiring: Semiring, dtype: DType): Arithmetic<unknown> {
+export function stepArithmeticOf(semiring: Semiring, dtype: DType): ScalarOperations<unknown> {
   if (isBuiltin(semiring)) return arithmeticOf(semiring, dtype);
   const finish = dtype === "int64" ? (sum: unknown) => storable(semiring, sum) : undefined;
   return { add: semiring.add.bind(semiring), mul: semiring.mul.bind(semiring), finish };

@@ -1,4 +1,5 @@
 import type { Dense } from "../../core/dense.js";
+import { isSparse } from "../../core/sparse.js";
 import { labelStrides } from "../../program/loops.js";
 import { labelsOf, type Program } from "../../program/program.js";
 import { arithmeticOf } from "./arithmetic.js";
@@ -6,14 +7,24 @@ import { arithmeticOf } from "./arithmetic.js";
 /**
  * A value for every label that attains a scalar maximum or minimum, given every input and step result.
  * From the last step down, each step picks its best term among those that agree with the choices above
- * it. A label is chosen once, by the step that sums it, so tied optima are never mixed.
+ * it. A label is chosen once, by the step that sums it, so tied optima are never mixed. `chooseSparse` does the
+ * same for a step, by its index, that reads a sparse matrix.
  */
-export function backtrack(program: Program, values: readonly Dense[]): number[] {
+export function backtrack(
+  program: Program,
+  values: readonly Dense[],
+  chooseSparse?: (step: number, assignment: number[]) => void,
+): number[] {
   const { sizes } = program;
   const { add, mul } = arithmeticOf(program.semiring, program.dtype);
   const assignment = sizes.map(() => 0);
 
-  for (const { args, labels } of program.steps.toReversed()) {
+  for (let step = program.steps.length - 1; step >= 0; step--) {
+    const { args, labels } = program.steps[step];
+    if (args.some((arg) => isSparse(values[arg]))) {
+      chooseSparse!(step, assignment);
+      continue;
+    }
     const strides = args.map((arg) => labelStrides(labelsOf(program, arg), sizes));
     const summed = [...new Set(strides.flatMap((ofArg) => [...ofArg.keys()]))].filter(
       (label) => !labels.includes(label),

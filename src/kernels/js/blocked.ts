@@ -1,5 +1,6 @@
+import type { Floats } from "../../core/dtype.js";
 import { turnsOf, type Loops } from "../../program/loops.js";
-import type { FloatKernel, Floats } from "./direct.js";
+import type { FloatKernel } from "./direct.js";
 import { offsetBlocks, type Offsets } from "./offsets.js";
 
 // Goto and van de Geijn's blocking (2008). Nine sums and six factors fill the 16 floating-point registers.

@@ -1,7 +1,7 @@
 import type { Loops } from "../../program/loops.js";
 import { blockWalk } from "./walk.js";
 
-export interface Arithmetic<T> {
+export interface ScalarOperations<T> {
   add(a: T, b: T): T;
   mul(a: T, b: T): T;
   /** Sees each finished sum before it is stored. */
@@ -12,9 +12,12 @@ export interface Arithmetic<T> {
 type CallbackKernel<T> = (a: ArrayLike<T>, b: ArrayLike<T> | undefined, out: { [index: number]: T }) => void;
 
 /** Any arithmetic on any kind of value. A sum starts from its first term, so it needs no zero. */
-export function callbackKernel<T>(loops: Loops, arithmetic: Arithmetic<T>): CallbackKernel<T> {
-  const walk = blockWalk(loops);
+export function callbackKernel<T>(loops: Loops, arithmetic: ScalarOperations<T>): CallbackKernel<T> {
+  let idle: ReturnType<typeof blockWalk> | undefined;
   return (a, b, out) => {
+    // A caller's operation may run this very step, which must not refill the tables that are in use.
+    const walk = idle ?? blockWalk(loops);
+    idle = undefined;
     const partial: T[] = [];
     walk(({ start, count, terms, isFirst, isLast, keptA, keptB, summedA, summedB }) => {
       for (let i = 0; i < count; i++) {
@@ -28,5 +31,6 @@ export function callbackKernel<T>(loops: Loops, arithmetic: Arithmetic<T>): Call
         else partial[i] = sum;
       }
     });
+    idle = walk;
   };
 }

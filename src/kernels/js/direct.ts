@@ -1,7 +1,6 @@
+import type { Floats } from "../../core/dtype.js";
 import type { Loops } from "../../program/loops.js";
 import { blockWalk, OUTPUT_BLOCK } from "./walk.js";
-
-export type Floats = Float32Array | Float64Array;
 
 /** Adds `sign` times a step's sum of products to `out`. Entry i of the result is at `out[i * spacing]`. */
 export type FloatKernel = (a: Floats, b: Floats, out: Floats, sign: number) => void;

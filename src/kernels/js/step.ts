@@ -1,17 +1,16 @@
-import { zeros, type Dense } from "../../core/dense.js";
-import { isComplex, isInteger, partsOf, type Data } from "../../core/dtype.js";
+import { gather, zeros, type Dense } from "../../core/dense.js";
+import { isComplex, isFloat, isInteger, partsOf, type Data, type Floats } from "../../core/dtype.js";
 import { shapeOf } from "../../core/network.js";
 import { isSumProduct } from "../../core/semiring.js";
 import { scalarAt, type Complex } from "../../core/tensor.js";
 import { cast } from "../../operands/cast.js";
 import { readNested } from "../../operands/nested.js";
-import { gather } from "../../operands/strided.js";
 import { loopsOf, turnsOf, type Loop, type Loops } from "../../program/loops.js";
 import { labelsOf, type Program, type Step } from "../../program/program.js";
 import { stepArithmeticOf } from "./arithmetic.js";
 import { blockedKernel, repaysPacking } from "./blocked.js";
 import { callbackKernel } from "./callback.js";
-import { directKernel, type Floats } from "./direct.js";
+import { directKernel } from "./direct.js";
 
 type StepFunction = (a: Dense, b?: Dense) => Dense;
 
@@ -30,7 +29,7 @@ export function compileStep(program: Program, step: Step): StepFunction {
     return ({ data }) => ({ ...gather({ ...view, data }, strides, 0), shape });
   }
   if (isComplex(dtype)) return ordinary ? sumProduct(loops, shape, partsOf(dtype)) : complexProduct(loops, shape);
-  if (ordinary && dtype.startsWith("float")) return sumProduct(loops, shape, 1);
+  if (ordinary && isFloat(dtype)) return sumProduct(loops, shape, 1);
 
   const kernel = callbackKernel(loops, stepArithmeticOf(semiring, dtype));
   const byCallback: StepFunction = (x, y) => {

@@ -32,10 +32,7 @@ export const COLUMN_FROM = 4;
 export const COLUMN_TO = 5;
 export const TASK_WORDS = 6;
 
-// Kernels.
-export const PRODUCT = 0;
-export const SCATTER = 1;
-export const SAMPLE = 2;
-
-/** An algebra that only `spmm` has. */
-export const MIN_TIMES = 14;
+// Kernels, numbered after the dense ones.
+export const PRODUCT = 3;
+export const SCATTER = 4;
+export const SAMPLE = 5;

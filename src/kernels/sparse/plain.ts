@@ -1,41 +1,40 @@
 // Any step that touches a sparse matrix, in plain loops. The stored entries drive the outer loop, and each one
 // starts a small dense contraction over the labels that no pattern has.
 import { filled, type Dense } from "../../core/dense.js";
-import { isComplex, type Data, type DType } from "../../core/dtype.js";
+import { isComplex, isFloat, type Data, type DType } from "../../core/dtype.js";
 import { shapeOf } from "../../core/network.js";
-import { isSumProduct, type Semiring } from "../../core/semiring.js";
+import { isSumProduct, zeroOf, type Arithmetic, type Semiring } from "../../core/semiring.js";
 import { forEachEntry, storedIn, type Pattern, type Visit } from "../../core/sparse.js";
 import { labelStrides, mergeLoops, type Loop } from "../../program/loops.js";
+import type { Program } from "../../program/program.js";
 import { arithmeticOf } from "../js/arithmetic.js";
 
 /** An argument or the result of a step. With a pattern it has two labels, and its data is the stored entries. */
-export interface Side {
+interface Side {
   readonly labels: readonly number[];
   readonly pattern?: Pattern;
 }
 
-/** The arithmetic of a step. `zero` is the sum of no terms. */
-export interface Algebra {
-  readonly dtype: DType;
-  readonly semiring: Semiring;
-  readonly zero: number | bigint;
-}
-
 /** A float32 result up to this size is summed in double precision: few sums means long ones. */
 export const WIDE_SUMS = 2 ** 16;
+
+/** Multiply-adds per second. Only ordinary sums of floats avoid calls for each term. */
+export function plainSpeed({ dtype, semiring }: Arithmetic): number {
+  return isSumProduct(semiring) && isFloat(dtype) ? 2e8 : 2e7;
+}
 
 type Run = (a: number, b: number, out: number) => void;
 
 /** At most two of the three sides have a pattern. A step with one argument has no labels and no data for `b`. */
 export function contractEntries(
   sides: readonly [a: Side, b: Side, out: Side],
-  [a, b]: readonly Data[],
-  sizes: readonly number[],
-  { dtype, semiring, zero }: Algebra,
+  a: Data,
+  b: Data | undefined,
+  { dtype, semiring, sizes }: Program,
 ): Dense {
   const { labels, pattern } = sides[2];
   const shape = pattern ? [storedIn(pattern)] : shapeOf(labels, sizes);
-  const result = filled(shape, dtype, zero);
+  const result = filled(shape, dtype, zeroOf(semiring, dtype));
   const sums =
     dtype === "float32" && result.data.length <= WIDE_SUMS
       ? new Float64Array(result.data as Float32Array)
@@ -107,7 +106,7 @@ function innerLoop(
       z[2 * out + 1] += y ? x[2 * a] * y[2 * b + 1] + x[2 * a + 1] * y[2 * b] : x[2 * a + 1];
     });
   }
-  if (isSumProduct(semiring) && dtype.startsWith("float")) {
+  if (isSumProduct(semiring) && isFloat(dtype)) {
     if (!y) return around(loop, (a, _, out) => void (z[out] += x[a]));
     if (stepA === 0 && stepB === 1 && stepOut === 1 && y.length < 2 ** 31 && z.length < 2 ** 31) {
       return (a, b, out) => addScaled(x[a], y, b | 0, z, out | 0, size | 0);

@@ -1,5 +1,6 @@
 // Splits a pattern's work by stored entries, into tasks for threads and rounds that fit a window of memory.
-import { groupByKey, type Pattern } from "../../core/sparse.js";
+import { EinpathError } from "../../core/errors.js";
+import { groupByKey, hasSoundPointers, type Pattern } from "../../core/sparse.js";
 
 /** The stored blocks from `from` up to `to`, which lie in the rows of blocks from `rowFrom` up to `rowTo`. */
 export interface Span {
@@ -22,7 +23,9 @@ const LONG_ROW = 4096;
 const TASK_TERMS = 2 ** 21;
 
 /** `length` elements of `size` bytes make a dense row. */
-export function roundsOf({ rowPointers, blockShape }: Pattern, length: number, size: number): Round[] {
+export function roundsOf(pattern: Pattern, length: number, size: number): Round[] {
+  checkPointers(pattern);
+  const { rowPointers, blockShape } = pattern;
   const [height, width] = blockShape;
   const rowBytes = 4 + height * length * size;
   const blockBytes = 4 + height * width * size;
@@ -61,6 +64,16 @@ export function roundsOf({ rowPointers, blockShape }: Pattern, length: number, s
   return rounds;
 }
 
+/** The kernels write where the pointers say, and the caller can reach those after they are first checked. */
+function checkPointers(pattern: Pattern): void {
+  if (!hasSoundPointers(pattern)) throw changed();
+}
+
+export function changed(cause?: unknown): EinpathError {
+  const message = "A sparse matrix's rowPointers or columnIndices have been changed since it was made.";
+  return new EinpathError("operand", message, { cause });
+}
+
 export const MOST_WINDOW_BYTES = 2 ** 22;
 
 /** The pattern of a transpose, and for each of its blocks the number that it has in the matrix itself. */
@@ -74,6 +87,7 @@ const workLists = /* @__PURE__ */ new WeakMap<Pattern, WorkList>();
 export function byColumns(pattern: Pattern): WorkList {
   let list = workLists.get(pattern);
   if (list) return list;
+  checkPointers(pattern);
   const { shape, blockShape, rowPointers, columnIndices } = pattern;
   const { pointers, order } = groupByKey(columnIndices, shape[1] / blockShape[1]);
   const rows = new Int32Array(order.length);

@@ -1,45 +1,52 @@
 // Runs the three regular sparse steps on the SIMD kernels.
 import { uninitializedBuffer } from "#platform/threads";
 import type { Dense } from "../../core/dense.js";
+import { isFloat, type Floats } from "../../core/dtype.js";
 import type { Control } from "../../core/progress.js";
-import { isBuiltin } from "../../core/semiring.js";
+import { zeroOf } from "../../core/semiring.js";
 import { storedIn, type Pattern } from "../../core/sparse.js";
 import * as abi from "../wasm/abi.js";
+import { algebraCode } from "../wasm/algebras.js";
+import { copyInto, floatsAt, reserve, type Engine } from "../wasm/engine.js";
 import { withThreads } from "../wasm/pool.js";
+import { Residents } from "../wasm/residents.js";
 import * as sparse from "./abi.js";
-import { copyInto, floatsAt, Resident, sparseEngine, type Floats } from "./engine.js";
-import type { Algebra } from "./plain.js";
-import { byColumns, roundsOf } from "./rounds.js";
+import { byColumns, changed, roundsOf } from "./rounds.js";
+import type { SparseKernels, SparseStep } from "./seam.js";
 import { stream } from "./stream.js";
-
-const ALGEBRAS: Readonly<Record<string, number>> = {
-  "add multiply": abi.PLUS_TIMES,
-  "max multiply": abi.MAX_TIMES,
-  "min multiply": sparse.MIN_TIMES,
-  "max add": abi.MAX_PLUS,
-  "min add": abi.MIN_PLUS,
-};
 
 /** A memory holds 4 GiB: the resident array, and two windows of at least one row of blocks each. */
 const MOST_RESIDENT_BYTES = 3 * 2 ** 30;
 const MOST_ROW_BYTES = 2 ** 27;
 /** Less work than this does not repay waking a thread. */
 const THREADED_TERMS = 2 ** 21;
+const SPEED = 2.5e9;
 
-/**
- * The data of a step's result, or undefined if there is no kernel for it. The operands are the matrix and a dense
- * array, or two dense arrays for "sampled". `kept` holds on to the second's copy for another call.
- */
-export function contractSimd(
-  kind: "product" | "transposed" | "sampled",
-  pattern: Pattern,
+export const SIMD_SPARSE: SparseKernels = {
+  speed({ dtype, semiring }, kind) {
+    const algebra = isFloat(dtype) ? algebraCode(semiring) : undefined;
+    if (kind === "sampled") return algebra === abi.PLUS_TIMES ? SPEED : undefined;
+    const hasKernel = algebra !== undefined && algebra !== abi.LOG_PLUS && algebra !== abi.TIMES_TIMES;
+    return hasKernel && (kind === "product" || kind === "transposed") ? SPEED : undefined;
+  },
+  compile(step, [, constant]) {
+    const kept = constant && new Residents(new Map([[0, constant.data as Floats]]));
+    return {
+      run: (args, pattern, control, into) => contractSimd(step, args, pattern, control, kept, into as Floats),
+      dispose: () => kept?.dispose(),
+    };
+  },
+};
+
+/** The dense rows that go with the matrix's columns are whole in the kernels' memory, and the rest streams past. */
+function contractSimd(
+  { kind, dtype, semiring }: SparseStep,
   [first, second]: readonly Dense[],
-  { dtype, semiring, zero }: Algebra,
+  pattern: Pattern,
   { threads = Infinity }: Control,
-  kept?: Resident,
+  kept?: Residents,
+  into?: Floats,
 ): Floats | undefined {
-  const algebra = isBuiltin(semiring) ? ALGEBRAS[`${semiring.add} ${semiring.mul}`] : undefined;
-  if (!dtype.startsWith("float") || algebra === undefined || (kind === "sampled" && algebra !== abi.PLUS_TIMES)) return;
   const [a, b] = [first.data, second.data] as Floats[];
   const size = b.BYTES_PER_ELEMENT;
   const length = b.length / second.shape[0];
@@ -50,42 +57,34 @@ export function contractSimd(
 
   const walked = kind === "transposed" && !scatters ? byColumns(pattern) : pattern;
   const count = kind === "sampled" ? storedIn(pattern) : pattern.shape[kind === "product" ? 0 : 1] * length;
-  const buffer = uninitializedBuffer(count * size);
-  const result = size === 4 ? new Float32Array(buffer) : new Float64Array(buffer);
+  const result = into ?? new (size === 4 ? Float32Array : Float64Array)(uninitializedBuffer(count * size));
   const job = {
+    kernel: kind === "sampled" ? sparse.SAMPLE : scatters ? sparse.SCATTER : sparse.PRODUCT,
     pattern: walked,
     rounds: roundsOf(walked, length, size),
-    algebra: algebra + (size >> 3),
-    zero: zero as number,
+    algebra: algebraCode(semiring)! + (size >> 3),
+    zero: zeroOf(semiring, dtype) as number,
+    entries: kind === "sampled" ? result : a,
+    byRow: kind === "sampled" ? a : scatters ? b : result,
     length,
     residentBytes,
   };
-  const wanted = storedIn(pattern) * (length + 8) < THREADED_TERMS ? 1 : threads;
-  const resident = (!scatters && kept) || new Resident();
+  const run = (engine: Engine, threads: number): void => {
+    let address = scatters ? undefined : kept?.placeIn(engine, MOST_RESIDENT_BYTES);
+    if (address === undefined) {
+      address = engine.residentStart + engine.residents.top;
+      reserve(engine, address + residentBytes);
+      if (scatters) floatsAt(engine, address, count, b).fill(job.zero);
+      else copyInto(floatsAt(engine, address, b.length, b), b);
+    }
+    stream(engine, threads, { ...job, address });
+    if (scatters) copyInto(result, floatsAt(engine, address, count, b));
+  };
   try {
-    withThreads(
-      wanted,
-      (engine, allowed) => {
-        if (scatters) {
-          const address = resident.take(engine, residentBytes);
-          floatsAt(engine, address, count, b).fill(zero as number);
-          stream(engine, allowed, { ...job, kernel: sparse.SCATTER, address, entries: a, byRow: b });
-          copyInto(result, floatsAt(engine, address, count, b));
-        } else {
-          const address = resident.hold(engine, second as { data: Floats });
-          const arrays = kind === "sampled" ? { entries: result, byRow: a } : { entries: a, byRow: result };
-          stream(engine, allowed, {
-            ...job,
-            ...arrays,
-            kernel: kind === "sampled" ? sparse.SAMPLE : sparse.PRODUCT,
-            address,
-          });
-        }
-      },
-      sparseEngine,
-    );
-  } finally {
-    if (resident !== kept) resident.release();
+    withThreads(storedIn(pattern) * (length + 8) < THREADED_TERMS ? 1 : threads, run);
+  } catch (error) {
+    // Only a bad index reads outside the memory.
+    throw error instanceof WebAssembly.RuntimeError ? changed(error) : error;
   }
   return result;
 }

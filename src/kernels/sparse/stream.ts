@@ -1,12 +1,12 @@
 // Passes a pattern's rows through two windows of an engine's memory. While the workers compute one round, the
 // caller copies out the one before and copies in the one after, and then joins them.
+import type { Floats } from "../../core/dtype.js";
 import type { Pattern } from "../../core/sparse.js";
-import * as abi from "../wasm/abi.js";
-import { reserve, type Engine } from "../wasm/engine.js";
 import { aligned } from "../../nests/heap.js";
+import * as abi from "../wasm/abi.js";
+import { copyInto, floatsAt, reserve, type Engine } from "../wasm/engine.js";
 import { finishPosted } from "../wasm/pool.js";
 import * as sparse from "./abi.js";
-import { copyInto, floatsAt, type Floats } from "./engine.js";
 import { columnRanges, type Round, type WorkList } from "./rounds.js";
 
 /** See abi.ts. Of `entries` and `byRow`, the kernel says which is written, if either. */
@@ -58,7 +58,7 @@ export function stream(engine: Engine, threads: number, job: Job): void {
   const taskCount = (round: Round): number => (edges ? edges.length - 1 : round.tasks.length);
   const layouts = rounds.map((round) => layoutOf(job, round, taskCount(round)));
   const windowBytes = layouts.reduce((most, layout) => Math.max(most, layout[5]), 0);
-  const base = engine.residentStart + engine.residents.top;
+  const base = Math.max(engine.residentStart + engine.residents.top, aligned(job.address + job.residentBytes));
   reserve(engine, base + Math.min(2, rounds.length) * windowBytes);
   const { words, kernels } = engine;
   const addressesOf = (index: number): number[] =>

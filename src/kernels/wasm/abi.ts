@@ -49,7 +49,7 @@ export const PRODUCT = 0;
 export const FOLD = 1;
 export const DOT = 2;
 
-// An algebra is one of these, plus DOUBLE for 64-bit floats. The first three and the last have a DOT kernel.
+// An algebra is one of these, plus DOUBLE for 64-bit floats. The first three and the complex one have a DOT kernel.
 export const DOUBLE = 1;
 export const PLUS_TIMES = 0;
 export const MAX_PLUS = 2;
@@ -58,6 +58,8 @@ export const MAX_TIMES = 6;
 export const LOG_PLUS = 8;
 export const TIMES_TIMES = 10;
 export const COMPLEX_PLUS_TIMES = 12;
+/** Only the sparse kernels have it. */
+export const MIN_TIMES = 14;
 
 // Flags.
 export const UNARY = 1;

@@ -1,8 +1,9 @@
-import { canShareMemory, coreCount } from "#platform/threads";
+import { canShareMemory, copyBytes, coreCount } from "#platform/threads";
+import type { Floats } from "../../core/dtype.js";
 import { EinpathError, messageOf } from "../../core/errors.js";
+import { Heap } from "../../nests/heap.js";
 import { CAN_FUSE, SCRATCH_BYTES, SCRATCH_START } from "./abi.js";
 import { ALPHABET, BINARY, FUSED_AT, MEMORY_FLAGS_AT } from "./binary.generated.js";
-import { Heap } from "../../nests/heap.js";
 
 const PAGE_BYTES = 65536;
 const MAX_PAGES = 65536;
@@ -42,7 +43,7 @@ export interface Engine {
   float64: Float64Array;
 }
 
-export interface Compiled {
+interface Compiled {
   readonly module: WebAssembly.Module;
   readonly canFuse: boolean;
 }
@@ -85,20 +86,16 @@ function viewsOf({ buffer }: WebAssembly.Memory): Pick<Engine, "bytes" | "words"
   return { bytes: buffer.byteLength, words, float32, float64 };
 }
 
-/** Throws whatever keeps WebAssembly from running. */
-export function startEngine(compile: (shared: boolean) => Compiled): Engine {
-  const shared = canShareMemory();
+/** The engine, started on first use. Throws whatever keeps WebAssembly from running. */
+export function currentEngine(): Engine {
+  if (current) return current;
+  const start = (shared: boolean): Engine => (current = createEngine((compiled[+shared] ??= compile(shared)), shared));
   try {
-    return createEngine(compile(shared), shared);
+    return start(canShareMemory());
   } catch {
     // A shared memory reserves all its address space at once, which a small device may refuse.
-    return createEngine(compile(false), false);
+    return start(false);
   }
-}
-
-/** The engine of the dense kernels, started on first use. */
-export function currentEngine(): Engine {
-  return (current ??= startEngine((shared) => (compiled[+shared] ??= compile(shared))));
 }
 
 /** Stops an engine's workers and lets its memory be collected. The next call starts another. */
@@ -123,4 +120,16 @@ export function reserve(engine: Engine, end: number): void {
     });
   }
   Object.assign(engine, viewsOf(engine.memory));
+}
+
+/** Copies an array to the start of another of its kind. */
+export function copyInto(target: Floats | Int32Array, source: Floats | Int32Array): void {
+  if (source.length > 0)
+    copyBytes(target.buffer, target.byteOffset, source.buffer, source.byteOffset, source.byteLength);
+}
+
+/** `length` floats of an engine's memory, of the size that `like` has. */
+export function floatsAt(engine: Engine, address: number, length: number, like: Floats): Floats {
+  const start = address / like.BYTES_PER_ELEMENT;
+  return (like.BYTES_PER_ELEMENT === 4 ? engine.float32 : engine.float64).subarray(start, start + length);
 }

@@ -19,12 +19,8 @@ class StalledWorker extends Error {}
  * If a worker stops in the middle of a task, nothing in its memory can be trusted, since it may yet wake and write.
  * `work` is then called again, with a new engine and one thread.
  */
-export function withThreads<T>(
-  wanted: number,
-  work: (engine: Engine, threads: number) => T,
-  engineOf: () => Engine = currentEngine,
-): T {
-  const engine = engineOf();
+export function withThreads<T>(wanted: number, work: (engine: Engine, threads: number) => T): T {
+  const engine = currentEngine();
   const threads = Math.min(wanted, engine.maxThreads);
   try {
     if (threads > 1) {
@@ -36,11 +32,11 @@ export function withThreads<T>(
   } catch (error) {
     // Any error may have left a posted job running.
     if (threads > 1) retire(engine);
-    if (error instanceof StalledWorker) return withThreads(1, work, engineOf);
+    if (error instanceof StalledWorker) return withThreads(1, work);
     throw error;
   } finally {
     if (threads > 1) Atomics.store(engine.words, THREADS_ALLOWED / 4, 0);
-    if ((engine.reserved ?? 0) > engine.residentStart + engine.residents.top + LARGE_BYTES) retireWhenIdle(engine);
+    retireIfLarge(engine);
   }
 }
 
@@ -58,7 +54,9 @@ function startWorkers(engine: Engine, threads: number): void {
   }
 }
 
-function retireWhenIdle(engine: Engine): void {
+/** Starts the wait after which a memory is dropped, if most of what the last call used is free now. */
+export function retireIfLarge(engine: Engine): void {
+  if ((engine.reserved ?? 0) <= engine.residentStart + engine.residents.top + LARGE_BYTES) return;
   clearTimeout(engine.idleTimer);
   engine.idleTimer = setTimeout(retire, IDLE_MS, engine);
   engine.idleTimer.unref?.();

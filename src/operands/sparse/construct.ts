@@ -1,13 +1,14 @@
 // Checked copies of the arrays that describe a sparse matrix.
 import { formatShape } from "../../core/dense.js";
+import type { Floats } from "../../core/dtype.js";
 import { counted, describe, EinpathError } from "../../core/errors.js";
 import { groupByKey, type MatrixShape, type Pattern, type Sparse } from "../../core/sparse.js";
+import { checkFits } from "../fits.js";
 import { checkShape } from "../shape.js";
 import { kindOf } from "../typed.js";
 import { listOf, MAX_INDEX, readIndices, readPointers, refusal } from "./indices.js";
 
 type Fields = Readonly<Record<string, unknown>>;
-type Floats = Float32Array | Float64Array;
 
 export function sparseOf(pattern: Pattern, data: Floats): Sparse {
   const dtype = data instanceof Float32Array ? "float32" : "float64";
@@ -25,8 +26,8 @@ function readShape(given: unknown, subject: string): MatrixShape {
   if (shape.length !== 2) {
     throw new EinpathError("shape", `${subject} has the shape ${formatShape(shape)}, but needs two axes.`);
   }
-  if (shape.some((size) => size >= MAX_INDEX)) {
-    const limit = `each size must be below ${MAX_INDEX.toLocaleString("en-US")}`;
+  if (shape.some((size) => size > MAX_INDEX)) {
+    const limit = `each size must be below 2^31, so at most ${MAX_INDEX.toLocaleString("en-US")}`;
     throw new EinpathError("limit", `${subject} has the shape ${formatShape(shape)}, but ${limit}.`);
   }
   return Object.freeze([shape[0], shape[1]] as const);
@@ -89,6 +90,8 @@ export function readCoordinates(given: unknown, caller: string): Sparse {
     );
   }
   const values = readValues(fields.values, rows.length, `rows has ${rows.length}`, `${caller}: values`);
+  const bytes = 4 * (shape[0] + 1);
+  checkFits({ largest: bytes, peak: bytes }, "int32", `${caller}: a pointer for each row`, "Store the transpose.");
   const { pointers, order } = groupByKey(rows, shape[0]);
 
   // `rows` has served, so the distinct columns take its place.

@@ -1,10 +1,10 @@
 import { Buffer } from "node:buffer";
-import { foldMove, wideOf } from "../../chunks/fold.js";
+import { foldMove } from "../../chunks/fold.js";
 import { regionsOf } from "../../chunks/jobs.js";
 import type { Loop } from "../../chunks/loop.js";
 import type { Piece } from "../../chunks/types.js";
 import { elementCount } from "../../core/dense.js";
-import { allocate, bytesPerElement } from "../../core/dtype.js";
+import { allocate, bytesPerElement, wideOf } from "../../core/dtype.js";
 import { check, isIndex, parseJson } from "./spec.js";
 
 const NEWLINE = 10;

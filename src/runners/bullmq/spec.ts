@@ -2,15 +2,26 @@ import { createHash } from "node:crypto";
 import { BACKEND_NAMES, type BackendName } from "../../backends/registry.js";
 import { checkJobCount, jobsOf } from "../../chunks/jobs.js";
 import type { Work } from "../../chunks/types.js";
-import type { Dense } from "../../core/dense.js";
-import { DTYPES } from "../../core/dtype.js";
+import type { Dense, Shape } from "../../core/dense.js";
+import { DTYPES, type Data } from "../../core/dtype.js";
 import { describe, EinpathError } from "../../core/errors.js";
 import { MAX_RANK } from "../../core/limits.js";
-import type { BuiltinSemiring, Operation } from "../../core/semiring.js";
+import { shapeOf } from "../../core/network.js";
+import { OPERATIONS, type BuiltinSemiring } from "../../core/semiring.js";
+import { isSparse, type MatrixShape } from "../../core/sparse.js";
+import { MAX_INDEX } from "../../operands/sparse/indices.js";
 import { labelsOf, type Program } from "../../program/program.js";
 
 /** Of everything that is kept in Redis: a run's description, operands, jobs, results and checkpoints. */
 export const FORMAT_VERSION = 1;
+/** Of the description and the operands of a run that has a sparse operand. All else is as in version 1. */
+const SPARSE_VERSION = 2;
+
+/** What the arrays of a sparse operand hold. */
+export interface MatrixSpec {
+  readonly blockShape: MatrixShape;
+  readonly blocks: number;
+}
 
 /** A run without its operands. */
 type Spec = Omit<Work, "operands">;
@@ -20,21 +31,23 @@ export function encodeSpec({ program, chunking, batchLength, backend }: Spec): s
   const { name, add, mul } = program.semiring as BuiltinSemiring;
   const steps = program.steps.map(({ args, labels }) => ({ args, labels }));
   const semiring = { name, add, mul };
+  const sparse = program.sparse?.map((form): MatrixSpec | undefined => {
+    return form && { blockShape: form.pattern!.blockShape, blocks: form.pattern!.columnIndices.length };
+  });
   return JSON.stringify({
-    version: FORMAT_VERSION,
+    version: sparse ? SPARSE_VERSION : FORMAT_VERSION,
     backend,
     dtype,
     semiring,
     sizes,
     inputs,
+    sparse,
     steps,
     outputs,
     chunking,
     batchLength,
   });
 }
-
-const OPERATIONS: readonly Operation[] = ["add", "multiply", "max", "min", "logAddExp"];
 
 export function checkVersion(version: unknown): void {
   if (version === FORMAT_VERSION) return;
@@ -69,9 +82,9 @@ const isDistinct = (list: readonly unknown[]): boolean => new Set(list).size ===
 const isPositive = (value: unknown): boolean => isIndex(value) && value > 0;
 
 /** Checks all that a backend takes on trust, since kernels index memory by these numbers. */
-export function decodeSpec(text: string): Spec {
+export function decodeSpec(text: string): Spec & { readonly matrices?: readonly (MatrixSpec | null)[] } {
   const fields = parseJson(text, "description");
-  checkVersion(fields.version);
+  if (fields.version !== SPARSE_VERSION) checkVersion(fields.version);
   const { backend, dtype, semiring, sizes, inputs, steps, outputs, chunking, batchLength } = fields as unknown as Spec &
     Program;
   const { name, add, mul } = (semiring ?? {}) as BuiltinSemiring;
@@ -105,16 +118,31 @@ export function decodeSpec(text: string): Spec {
   check(isListOf(chunking, isLevel) && isDistinct(chunking.map(([label]) => label)), "chunking");
   check(isPositive(batchLength), "batch length");
   checkJobCount(jobsOf(chunking, sizes));
-  return { program, chunking, batchLength, backend };
+  if (fields.version !== SPARSE_VERSION) return { program, chunking, batchLength, backend };
+
+  const matrices = fields.sparse as (MatrixSpec | null)[];
+  const isValid = (matrix: MatrixSpec | null, input: number): boolean =>
+    matrix === null || (input < inputs.length && isMatrix(matrix, shapeOf(inputs[input], sizes)));
+  check(isListOf(matrices, isValid) && matrices.length === inputs.length && matrices.some(Boolean), "sparse operand");
+  const sparse = matrices.map((matrix) => (matrix ? {} : undefined));
+  return { program: { ...program, sparse }, chunking, batchLength, backend, matrices };
+}
+
+function isMatrix({ blockShape, blocks }: MatrixSpec, shape: Shape): boolean {
+  const divides = (length: number, axis: number): boolean => isPositive(length) && shape[axis] % length === 0;
+  const isPair = shape.length === 2 && isListOf(blockShape, divides) && blockShape.length === 2;
+  return isPair && shape.every((size) => size <= MAX_INDEX) && isIndex(blocks, MAX_INDEX + 1);
 }
 
 /** Well under the 512 MB that Redis takes in one value, and short enough not to hold its other clients up. */
 export const BLOCK_BYTES = 2 ** 23;
 
-/** The operands' bytes end to end, in blocks of BLOCK_BYTES. Each block is a list of views. */
+/** The operands' bytes end to end, with a sparse one's pointers and indices after its entries, in blocks of BLOCK_BYTES. Each block is a list of views. */
 export function* blocksOf(operands: readonly Dense[]): Generator<Uint8Array[]> {
   let [views, room] = [[] as Uint8Array[], BLOCK_BYTES];
-  for (const { data } of operands) {
+  const arraysOf = (operand: Dense): Data[] =>
+    isSparse(operand) ? [operand.data, operand.pattern.rowPointers, operand.pattern.columnIndices] : [operand.data];
+  for (const data of operands.flatMap(arraysOf)) {
     for (let at = 0; at < data.byteLength;) {
       const length = Math.min(room, data.byteLength - at);
       views.push(new Uint8Array(data.buffer, data.byteOffset + at, length));

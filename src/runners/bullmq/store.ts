@@ -6,12 +6,15 @@
 // Workers announce results on a channel with the same name.
 import { Buffer } from "node:buffer";
 import type { Redis } from "ioredis";
+import { withPatterns } from "../../backends/forms.js";
 import type { Work } from "../../chunks/types.js";
 import { zeros, type Dense } from "../../core/dense.js";
 import { messageOf } from "../../core/errors.js";
 import { shapeOf } from "../../core/network.js";
+import { isSparse } from "../../core/sparse.js";
 import { checkFits } from "../../operands/fits.js";
 import { bytesOf } from "../../program/footprint.js";
+import { blankMatrix, checkPattern, matrixBytes } from "./matrices.js";
 import { BLOCK_BYTES, blocksOf, check, decodeSpec, digestOf } from "./spec.js";
 
 /** A run that nobody comes back to is forgotten after a week. */
@@ -86,9 +89,12 @@ export async function download(redis: Redis, run: string): Promise<Work | undefi
   const key = keyOf(run);
   const text = await redis.hget(key, "spec");
   if (text === null) return undefined;
-  const spec = decodeSpec(text);
+  const { matrices, ...spec } = decodeSpec(text);
   const { program } = spec;
-  const lengths = program.inputs.map((_, input) => bytesOf(program, input));
+  const shapes = program.inputs.map((labels) => shapeOf(labels, program.sizes));
+  const lengths = shapes.map((shape, input) =>
+    matrices?.[input] ? matrixBytes(matrices[input], shape, program.dtype) : bytesOf(program, input),
+  );
   const peak = lengths.reduce((total, length) => total + length, 0);
   const checkUnlessOver = async (holds: boolean): Promise<boolean> => {
     check(holds || !(await redis.hexists(key, "spec")), "operand");
@@ -101,14 +107,17 @@ export async function download(redis: Redis, run: string): Promise<Work | undefi
   const footprint = { peak, largest: lengths.reduce((a, b) => Math.max(a, b)) };
   checkFits(footprint, program.dtype, "The worker", "Each worker holds every operand whole.");
 
-  const operands = program.inputs.map((labels) => zeros(shapeOf(labels, program.sizes), program.dtype));
+  const operands = shapes.map((shape, input) =>
+    matrices?.[input] ? blankMatrix(matrices[input], shape, program.dtype) : zeros(shape, program.dtype),
+  );
   for (const [block, views] of [...blocksOf(operands)].entries()) {
     const bytes = await redis.hgetBuffer(key, `operands:${block}`);
     if (!(await checkUnlessOver(bytes !== null))) return undefined;
     views.reduce((at, view) => at + bytes!.copy(view, 0, Math.min(at, bytes!.length)), 0);
   }
   check(run.startsWith(digestOf(text, operands)), "digest");
-  return { ...spec, operands };
+  for (const { pattern } of operands.filter(isSparse)) checkPattern(pattern);
+  return { ...spec, program: withPatterns(program, operands), operands };
 }
 
 // A late worker must not bring a finished run back to life.

@@ -1,13 +1,12 @@
 import type { Queue } from "bullmq";
 import type { Redis } from "ioredis";
 import { batchCount } from "../../chunks/batches.js";
-import { wideOf } from "../../chunks/fold.js";
 import { regionsOf } from "../../chunks/jobs.js";
 import type { Loop } from "../../chunks/loop.js";
-import { bytesPerElement } from "../../core/dtype.js";
+import { elementCount } from "../../core/dense.js";
+import { bytesPerElement, wideOf } from "../../core/dtype.js";
 import { EinpathError } from "../../core/errors.js";
 import { formatBytes } from "../../core/format.js";
-import { elementCount } from "../../core/dense.js";
 import { FORMAT_VERSION } from "./spec.js";
 import { keyOf, presenceChannel, resultFields, subscriberCount, type JobData } from "./store.js";
 

@@ -1,0 +1,97 @@
+// Cuts long work into pieces, for a caller who is watching: between steps, and a long step along its result's labels,
+// so that no sum is split. Only a step with a small result and a very long sum is cut along the sum.
+import type { Backend } from "../backends/backend.js";
+import { withConstantInputs } from "../backends/stepwise.js";
+import type { Dense } from "../core/dense.js";
+import { drive } from "../core/drive.js";
+import { shapeOf, sizeOf } from "../core/network.js";
+import { densityOf, PIECE_SECONDS, programSeconds, stepSeconds, type Speed } from "../program/cost.js";
+import { compact, stagesBy } from "../program/cut.js";
+import { entriesIn } from "../program/footprint.js";
+import type { Program } from "../program/program.js";
+import { halveUntil } from "./choose.js";
+import { estimate, type Estimate, type Setting } from "./estimate.js";
+import { jobsOf } from "./jobs.js";
+import { loopOf, type Loop } from "./loop.js";
+import { executeHere, routineOf, staged, type Routine, type Steering } from "./routine.js";
+import { compileLoop } from "./shift.js";
+import type { Chunking } from "./types.js";
+
+const LONG_SECONDS = 2 * PIECE_SECONDS;
+
+export function isLong(program: Program, { traits }: Backend): boolean {
+  return programSeconds(program, traits.speed) > LONG_SECONDS;
+}
+
+/** A backend that runs each job of a loop in pieces, and how many pieces its largest job has. */
+export function pacing(inner: Backend, { tiers }: Loop): { backend: Backend<Dense>; ticks: number } {
+  // Every job is cut between the same steps as the first, whose list of steps it shares.
+  const pacers = new Map(tiers.map(({ program }) => [program.steps, pacer(program, inner)]));
+  const first = new Map(tiers.map(({ program }) => [program, pacers.get(program.steps)!(program.sizes)]));
+  const backend: Backend<Dense> = {
+    ...inner,
+    load: (tensor) => tensor,
+    read: (value) => value,
+    free: undefined,
+    compile(program, constants) {
+      const routine = first.get(program) ?? pacers.get(program.steps)!(program.sizes);
+      return {
+        run(inputs, call) {
+          const operands = withConstantInputs(program.inputs.length, inputs, constants);
+          return drive(routine.run(operands, { ...(call as Steering), execute: executeHere }, {})) as Dense[];
+        },
+      };
+    },
+  };
+  return { backend, ticks: [...first.values()].reduce((total, { ticks }) => total + ticks, 0) };
+}
+
+/** Gives the routine for a program at some sizes, none larger than its own. */
+function pacer(model: Program, backend: Backend): (sizes: readonly number[]) => Routine {
+  let [piece, seconds] = [0, 0];
+  const groups = stepSeconds(model, backend.traits.speed).map((time) => {
+    if (seconds + time > LONG_SECONDS) [piece, seconds] = [piece + 1, 0];
+    seconds += time;
+    return piece;
+  });
+  const stages = stagesBy(model, groups);
+  const parts = stages.map(({ program }) => compact(program));
+  return (sizes) => {
+    const routines = parts.map(({ program, labels }) => {
+      const part = { ...program, sizes: shapeOf(labels, sizes) };
+      const chunking = part.steps.length === 1 ? piecesOfStep(part, backend.traits.speed) : [];
+      // The step keeps its sliced axes, so that a backend finds it the same in every job.
+      const loop = loopOf(part, jobsOf(chunking, part.sizes), part);
+      return routineOf({ ...compileLoop(loop, backend), base: backend, ticksPerJob: 1 });
+    });
+    return staged(stages, model.outputs, routines);
+  };
+}
+
+function piecesOfStep(program: Program, speed: Speed): Chunking {
+  const { inputs, steps, dtype } = program;
+  const summed = inputs.flat().filter((label) => !steps[0].labels.includes(label));
+  const traits = { speed, copies: 0 };
+  const free: Setting = { program, inputs: inputs.map(() => ({ dtype })), toFile: false, traits, pinned: [] };
+  const whole = estimate(free, []);
+  const cutTo = (longest: number, pinned: readonly number[]): Estimate =>
+    halveUntil({ ...free, pinned }, whole, (cut) => cut.seconds * skewOf(program, cut.sizes) <= longest * cut.jobs);
+  for (const longest of [LONG_SECONDS, 16 * PIECE_SECONDS]) {
+    const { chunking, seconds, jobs } = cutTo(longest, summed);
+    if (seconds <= Math.min(longest * jobs, 1.5 * whole.seconds)) return chunking;
+  }
+  return cutTo(LONG_SECONDS, []).chunking;
+}
+
+/** One full row would otherwise have every other cut as finely as it. */
+const MOST_SKEW = 16;
+
+/** How many times its even share of a sparse matrix's entries the fullest range of rows has. */
+function skewOf(program: Program, sizes: readonly number[]): number {
+  return program.inputs.reduce((skew, labels, input) => {
+    if (!program.sparse?.[input] || sizes[labels[0]] === program.sizes[labels[0]]) return skew;
+    const inRows = { ...program, sizes: program.sizes.with(labels[0], sizes[labels[0]]) };
+    const even = densityOf(program, input) * sizeOf(labels, inRows.sizes);
+    return Math.max(skew, Math.min(MOST_SKEW, entriesIn(inRows, input) / Math.max(1, even)));
+  }, 1);
+}

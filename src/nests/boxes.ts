@@ -50,16 +50,46 @@ export function growBox(
     for (let axis = 0; axis < box.length; axis++) {
       const now = box[axis];
       if (now === loops[axis].size) continue;
-      const extent = (box[axis] = nextExtent(now, loops[axis].size, units?.[axis] ?? 8));
-      const next = costOf(box);
+      const { size } = loops[axis];
+      const doubled = nextExtent(now, size, units?.[axis] ?? 8);
+      // A short last part can cost more than a doubling saves, which would hide what the whole loop saves.
+      for (const extent of doubled < size && size <= 6 * now ? [doubled, size] : [doubled]) {
+        box[axis] = extent;
+        const next = costOf(box);
+        const rate = (cost - next) / (1 - now / extent) / (extent > doubled ? 2 : 1);
+        if (rate > best.rate) best = { axis, extent, cost: next, rate };
+      }
       box[axis] = now;
-      const rate = (cost - next) / (1 - now / extent);
-      if (rate > best.rate) best = { axis, extent, cost: next, rate };
     }
     if (best.axis < 0) return box;
     box[best.axis] = best.extent;
     cost = best.cost;
   }
+}
+
+/** An early doubling may take room that another loop needed more, so each is undone in turn while the others grow. */
+export function regrowBox(
+  loops: readonly Pick<Loop, "size">[],
+  start: Box,
+  grown: Box,
+  costOf: (box: Box) => number,
+  units: Box,
+): Box {
+  let [best, lowest] = [grown, costOf(grown)];
+  for (let axis = 0; axis < start.length; axis++) {
+    for (const factor of [4, 2]) {
+      const extent = Math.max(start[axis], units[axis] * Math.ceil(best[axis] / factor / units[axis]));
+      if (extent >= best[axis]) continue;
+      const held = growBox(
+        loops,
+        best.with(axis, extent),
+        (box) => (box[axis] > extent ? Infinity : costOf(box)),
+        units,
+      );
+      if (costOf(held) < lowest) [best, lowest] = [held, costOf(held)];
+    }
+  }
+  return best;
 }
 
 /** Splits the loop evenly, in whole units. */

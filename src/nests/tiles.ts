@@ -1,10 +1,12 @@
 // Cuts a staged arrangement into tiles that suit the caches. A tile of the result is one thread's task.
 import { turnsOf, type Loop } from "../program/loops.js";
-import { axesOf, boxCount, growBox, runLength, volume, type Box } from "./boxes.js";
+import type { Algebra } from "./algebra.js";
+import { axesOf, boxCount, growBox, regrowBox, runLength, volume, type Box } from "./boxes.js";
 import { reach, SIDES, type Side } from "./nest.js";
 import { kernelCycles, lanesPerVector, stageOf, type Groups, type Tariff } from "./prices.js";
 import type { Staging } from "./staging.js";
-import { BATCH, LANES, ROWS, SUMS } from "./target.js";
+import type { ArrangedNest } from "./sums.js";
+import { BATCH, LANES, ROWS, SUMS, type Target } from "./target.js";
 import { idleCycles, PARALLEL_CYCLES, trafficCycles } from "./traffic.js";
 
 /** The most that the kernels have room for in one tile. */
@@ -15,23 +17,63 @@ export interface TileLimits {
 }
 
 export interface Tiling {
+  readonly arrangement: Staging;
   /** For the loops of all the groups, in order. */
   readonly extents: Box;
   /** Whether all tasks finish one tile of the sums before any starts the next, so that they can share a staged block. */
   readonly isInRounds: boolean;
+  /** The sides whose next tile is fetched ahead. */
+  readonly fetched: readonly Side[];
   readonly isParallel: boolean;
+  /** For one thread, memory traffic included. */
+  readonly cycles: number;
   /** Of one task, in one round. */
   readonly taskCycles: number;
 }
 
+/** What a second search may save must be several times what it takes. */
+const WORTH_REGROWING = 2e7;
 const TILE_CYCLES = 150;
 /** Making one entry of a table. */
 const ENTRY_CYCLES = 2;
 /** A round this long hides the wait at its end. */
 const ROUND_CYCLES = 400_000;
 
-/** `mayShare` is false where one thread is sure to run all of it. */
-export function chooseTiles(arrangement: Staging, tariff: Tariff, limits: TileLimits, mayShare: boolean): Tiling {
+/** Each doubling of the work past this repays the tiling of one more arrangement. */
+const RIVAL_CYCLES = 2 ** 19;
+const MOST_RIVALS = 6;
+
+/**
+ * An arrangement was chosen as if all were in cache, so for much work its nearest rivals are tiled too.
+ * `mayShare` is false where one thread is sure to run all of it.
+ */
+export function bestTiling(
+  nest: ArrangedNest<Staging>,
+  algebra: Algebra,
+  target: Target<Staging>,
+  limits: TileLimits,
+  mayShare: boolean,
+): Tiling {
+  const tile = (arrangement: Staging): Tiling =>
+    chooseTiles(arrangement, { machine: target, algebra, isUnary: !nest.b }, limits, mayShare);
+  let best = tile(nest.arrangement);
+  const count = Math.min(MOST_RIVALS, Math.floor(Math.log2(best.cycles / RIVAL_CYCLES)));
+  if (count < 1 || best.cycles < 1.05 * nest.arrangement.cycles) return best;
+  const terms = turnsOf(nest.loops) / reach(nest.loops, "out");
+  const offers = target.offers(nest, algebra).filter(({ longestSum }) => longestSum >= terms);
+  // Two arrays often agree on an order.
+  const isNew = ({ cycles }: Staging, at: number): boolean => cycles !== offers[at - 1]?.cycles;
+  for (const offer of offers
+    .sort((x, y) => x.cycles - y.cycles)
+    .filter(isNew)
+    .slice(1, 1 + count)) {
+    const rival = offer.cycles < best.cycles ? tile(offer) : best;
+    if (rival.cycles < best.cycles) best = rival;
+  }
+  return best;
+}
+
+function chooseTiles(arrangement: Staging, tariff: Tariff, limits: TileLimits, mayShare: boolean): Tiling {
   const { kernel, groups, depth } = arrangement;
   const loops = groups.flat();
   const whole = loops.map((loop) => loop.size);
@@ -47,9 +89,16 @@ export function chooseTiles(arrangement: Staging, tariff: Tariff, limits: TileLi
   const costOf = tileCosts(arrangement, tariff, limits, isInRounds, isParallel);
   const isSmall = !isParallel && bytes <= tariff.machine.level1Bytes && costOf(whole) < Infinity;
   const [start, units] = isSmall ? [whole, whole] : smallestTile(arrangement, tariff);
-  const extents = isSmall ? whole : growBox(loops, start, costOf, units);
+  let extents = isSmall ? whole : growBox(loops, start, costOf, units);
+  if (!isSmall && costOf(extents) - cycles > WORTH_REGROWING) extents = regrowBox(loops, start, extents, costOf, units);
   const tasks = loops.reduce((count, { size, out }, axis) => count * (out || isInRounds ? size / extents[axis] : 1), 1);
-  return { extents, isInRounds, isParallel, taskCycles: Math.ceil(cycles / tasks) };
+  const total = isSmall ? cycles : costOf(extents);
+  const fetched = SIDES.filter(
+    (side) =>
+      (kernel === "product" || kernel === "transpose" || arrangement.staged.includes(side)) &&
+      reach(loops, side) * tariff.algebra.elementBytes > tariff.machine.level2Bytes,
+  );
+  return { arrangement, extents, isInRounds, fetched, isParallel, cycles: total, taskCycles: Math.ceil(total / tasks) };
 }
 
 function greatestDivisor(x: number, y: number): number {
@@ -127,8 +176,10 @@ function tileCosts(
     let cost = tiles * (TILE_CYCLES + kernelCycles(kernel, tile, tariff));
     let [entries, stagedBytes, stagedTraffic, residentBytes] = [rows + batch + terms, 0, 0, 0];
     for (const { side, axes, bytes } of sides) {
-      const visits = changes(box, (loop) => loop[side]);
       const elements = volume(box, axes);
+      // A part that the next tile shares is still at hand if it was staged, or is small.
+      const stays = staged.includes(side) || 4 * elements * algebra.elementBytes <= machine.level2Bytes;
+      const visits = stays ? changes(box, (loop) => loop[side]) : tiles;
       const runs = elements / runLength(loops, box, axes, side);
       cost += visits * trafficCycles(elements * algebra.elementBytes, runs, bytes, machine);
       residentBytes += isReused(kernel, side) ? elements * algebra.elementBytes : 0;
@@ -139,7 +190,9 @@ function tileCosts(
       const tooMany = stage.runs + (kernel === "product" ? stage.lanes / (3 * vector) + 1 : 0) > limits.turns;
       if (tooMany || stage.lines > limits.lines || (kernel !== "transpose" && padded > limits.stageBytes))
         return Infinity;
-      cost += visits * stage.cycles;
+      // Between rounds, the sums so far go out and come back.
+      cost +=
+        visits * stage.cycles * (side === "out" && visits * elements * algebra.elementBytes > 1.5 * bytes ? 2 : 1);
       entries += stage.lines + stage.runs;
       const held = stage.lanes * stage.lines * algebra.elementBytes;
       if (visits > 1) stagedBytes += held;

@@ -4,7 +4,7 @@ import type { MaybePromise } from "../../core/drive.js";
 import { partsOf, type Data } from "../../core/dtype.js";
 import { EinpathError } from "../../core/errors.js";
 import { shapeOf } from "../../core/network.js";
-import { FINISHED, OUT_OF_MEMORY, PAUSED } from "../../kernels/native/abi.js";
+import { FEW_BUFFERS, FINISHED, OUT_OF_MEMORY, PAUSED } from "../../kernels/native/abi.js";
 import type { Addon } from "../../kernels/native/addon.js";
 import { labelsOf, type Program } from "../../program/program.js";
 import type { Executable } from "../backend.js";
@@ -16,7 +16,8 @@ let cores: number | undefined;
 
 /** Runs code to its end. */
 export function runCode(addon: Addon, code: Float64Array, arrays: readonly Data[], threads: number = Infinity): void {
-  check(addon.run(code, arrays, Math.min(threads, (cores ??= coreCount()))));
+  const allowed = Math.min(threads, (cores ??= coreCount()));
+  check(arrays.length <= FEW_BUFFERS ? addon.runFew(code, allowed, ...arrays) : addon.run(code, arrays, allowed));
 }
 
 const PROGRESS = /* @__PURE__ */ new Float64Array(new ArrayBuffer(24));
@@ -60,11 +61,14 @@ function check(outcome: number): void {
   );
 }
 
+/** Less work than this takes about as long as the JavaScript round it, so it is not counted against a turn. */
+const BRIEF_CYCLES = 20_000;
+
 /** With `yields`, a long run returns a promise. Constants are read where they lie, like any input. */
 export function nativeExecutable(
   addon: Addon,
   program: Program,
-  { code, arenaBytes }: NativeCode,
+  { code, arenaBytes, cycles }: NativeCode,
   constants: ReadonlyMap<number, Dense> | undefined,
   yields: boolean,
 ): Executable<Dense> {
@@ -72,6 +76,7 @@ export function nativeExecutable(
   const inputCount = program.inputs.length;
   const shapes = program.outputs.map((value) => shapeOf(labelsOf(program, value), program.sizes));
   const lengths = shapes.map((shape) => elementCount(shape) * partsOf(dtype));
+  const mayWait = yields && cycles > BRIEF_CYCLES;
 
   return {
     run(inputs, { threads, signal }, into) {
@@ -88,7 +93,7 @@ export function nativeExecutable(
       const arena = arenaBytes > 0 ? takeArena(arenaBytes) : undefined;
       if (arena) arrays.push(arena);
 
-      const running = yields
+      const running = mayWait
         ? runCodeInTurns(addon, code, arrays, threads, signal)
         : runCode(addon, code, arrays, threads);
       if (running) return running.then(() => (arena && returnArena(arena), results));

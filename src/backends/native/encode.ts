@@ -2,13 +2,11 @@
 import { bytesPerElement } from "../../core/dtype.js";
 import * as abi from "../../kernels/native/abi.js";
 import type { Algebra } from "../../nests/algebra.js";
-import { SIDES, type View } from "../../nests/nest.js";
-import type { Staging } from "../../nests/staging.js";
-import type { ArrangedNest } from "../../nests/sums.js";
+import { SIDES, type Nest, type View } from "../../nests/nest.js";
 import { LANES } from "../../nests/target.js";
 import type { Tiling } from "../../nests/tiles.js";
 
-export interface TiledNest extends ArrangedNest<Staging> {
+export interface TiledNest extends Nest {
   readonly tiling: Tiling;
 }
 
@@ -42,15 +40,20 @@ export function encodeJob(job: NativeJob, algebra: Algebra, addresses: ReadonlyM
 }
 
 function nestWords(nest: TiledNest, { dtype, kind }: Algebra, place: (view: View) => number[]): number[] {
-  const { kernel, groups, staged, isSwapped } = nest.arrangement;
-  const { extents, isInRounds, isParallel, taskCycles } = nest.tiling;
+  const { kernel, groups, staged, isSwapped } = nest.tiling.arrangement;
+  const { extents, fetched, isInRounds, isParallel, taskCycles } = nest.tiling;
   const isConstant = kernel === "fold" && groups[LANES].every((loop) => !loop.b);
   const second = !nest.b ? "absent" : isConstant ? "constant" : "adjacent";
   const words = [abi.KERNELS.indexOf(kernel), +isParallel, taskCycles];
   words.push(abi.TYPES.indexOf(dtype), abi.ALGEBRAS.indexOf(kind), abi.SECONDS.indexOf(second), +isInRounds);
   const views = isSwapped ? [nest.b!, nest.a, nest.out] : [nest.a, nest.b ?? nest.out, nest.out];
   views.forEach((view, side) => {
-    words.push(...place(view), abi.TYPES.indexOf(view.dtype ?? dtype), +staged.includes(SIDES[side]));
+    words.push(
+      ...place(view),
+      abi.TYPES.indexOf(view.dtype ?? dtype),
+      +staged.includes(SIDES[side]),
+      +fetched.includes(SIDES[side]),
+    );
   });
   let axis = 0;
   for (const loops of groups) {
@@ -66,7 +69,7 @@ function fusedWords(
   place: (view: View) => number[],
   widthOf: (view: View) => number,
 ): number[] {
-  const cycles = nests.reduce((sum, nest) => sum + nest.arrangement.cycles, 0);
+  const cycles = nests.reduce((sum, nest) => sum + nest.tiling.cycles, 0);
   const words = [abi.KERNELS.indexOf("fused"), 1, Math.ceil(cycles), chunks.length, ...chunks, views.length];
   for (const view of views) words.push(...place(view), ...view.strides.map((stride) => stride * widthOf(view)));
   return words.concat(...nests.map((nest) => encodeJob(nest, algebra, addresses)));

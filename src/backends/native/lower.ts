@@ -1,4 +1,5 @@
 // A program as code for the addon. The result holds no memory.
+import { elementCount } from "../../core/dense.js";
 import { sizeOf } from "../../core/network.js";
 import * as abi from "../../kernels/native/abi.js";
 import type { Algebra } from "../../nests/algebra.js";
@@ -9,7 +10,7 @@ import { nestOf, placed, type Nest, type Placed } from "../../nests/nest.js";
 import { stagingOffers, type Staging } from "../../nests/staging.js";
 import { withShortSums } from "../../nests/sums.js";
 import type { Machine, Target } from "../../nests/target.js";
-import { chooseTiles, type TileLimits, type Tiling } from "../../nests/tiles.js";
+import { bestTiling, type TileLimits, type Tiling } from "../../nests/tiles.js";
 import { labelsOf, type Program } from "../../program/program.js";
 import { encodeJob, type Address, type FusedJob, type NativeJob, type TiledNest } from "./encode.js";
 
@@ -17,6 +18,8 @@ export interface NativeCode {
   readonly code: Float64Array;
   /** Room for the intermediates; 0 if there are none. */
   readonly arenaBytes: number;
+  /** An estimate, for one thread. */
+  readonly cycles: number;
 }
 
 const TILE_LIMITS: TileLimits = { turns: abi.MAX_TURNS, lines: abi.MAX_LINES, stageBytes: abi.STAGE_BYTES };
@@ -62,7 +65,13 @@ export function lowerForNative(program: Program, algebra: Algebra, target: Targe
   const addresses = new Map(given.map((value, array): [number, Address] => [value, { array, byte: 0 }]));
   const arenaBytes = allocate(lowering, jobs, addresses, given.length);
   const code = [[inputs.length, +(arenaBytes > 0)], ...jobs.map((job) => encodeJob(job, algebra, addresses))];
-  return { code: Float64Array.from(code.flat()), arenaBytes: arenaBytes && arenaBytes + abi.ARENA_SLACK };
+  const cycles = jobs.reduce((sum, job) => sum + cyclesOf(job), 0);
+  return { code: Float64Array.from(code.flat()), arenaBytes: arenaBytes && arenaBytes + abi.ARENA_SLACK, cycles };
+}
+
+function cyclesOf(job: NativeJob): number {
+  if ("tiling" in job) return job.tiling.cycles;
+  return elementCount(job.chunks) * job.nests.reduce((sum, nest) => sum + cyclesOf(nest), 0);
 }
 
 function stepNest(program: Program, value: number, placeOf: (value: number) => Placed, sizes: readonly number[]): Nest {
@@ -73,10 +82,9 @@ function stepNest(program: Program, value: number, placeOf: (value: number) => P
 function tiled({ algebra, target, lengths, tilings }: NativeLowering, nest: Nest, mayShare: boolean): TiledNest[] {
   const known = tilings[+mayShare];
   return withShortSums(nest, algebra, target, lengths).map((part) => {
-    const { arrangement } = part;
-    const tariff = { machine: target, algebra, isUnary: !part.b };
-    if (!known.has(arrangement)) known.set(arrangement, chooseTiles(arrangement, tariff, TILE_LIMITS, mayShare));
-    return { ...part, tiling: known.get(arrangement)! };
+    if (!known.has(part.arrangement))
+      known.set(part.arrangement, bestTiling(part, algebra, target, TILE_LIMITS, mayShare));
+    return { ...part, tiling: known.get(part.arrangement)! };
   });
 }
 

@@ -3,7 +3,7 @@
 // code:   inputs hasArena job...         The buffers are the inputs, then the results, then any arena.
 // job:    length kernel isParallel taskCycles (nest | fused)       The length counts the words after itself.
 // nest:   type algebra second isInRounds view×3 group×4            a, b and out; lanes, rows, batch and sums.
-// view:   buffer byteOffset storedType isStaged
+// view:   buffer byteOffset storedType isStaged isFetched
 // group:  count (size extent strideA strideB strideOut)...         Innermost first, with strides in elements.
 // fused:  count chunks... count (buffer byteOffset byteStride...)... job...
 //
@@ -28,6 +28,8 @@ export const ALGEBRAS: readonly AlgebraKind[] = [
 ];
 /** How the second argument lies along the lanes. */
 export const SECONDS = ["absent", "adjacent", "constant"] as const;
+
+export const FEW_BUFFERS = 8;
 
 // What a run returns.
 export const FINISHED = 0;

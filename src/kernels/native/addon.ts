@@ -15,6 +15,8 @@ export interface Addon {
    * pauses after about that long, and notes in the first two where the next call goes on.
    */
   run(code: Float64Array, buffers: readonly Data[], threads: number, progress?: Float64Array): number;
+  /** The same, with no pause, for at most FEW_BUFFERS. Arguments reach the addon sooner than the elements of a list. */
+  runFew(code: Float64Array, threads: number, ...buffers: Data[]): number;
 }
 
 export interface NativeKernels {

@@ -72,27 +72,37 @@ void prepareBuffers(Reader& code, Buffer* buffers, Offset count, bool isStart) {
   arena = {arena.first + -reinterpret_cast<uintptr_t>(arena.first) % LINE, arena.bytes - LINE};
 }
 
-Outcome runCode(Instance& host, napi_env env, const napi_value* args, bool mayPause, Table<Buffer> table) {
-  Reader code = wordsOf(bufferOf(host, env, args[0]));
-  const Buffer progress = mayPause ? bufferOf(host, env, args[3]) : Buffer{};
+/** `progress` is null for a run that may not pause. */
+Outcome runCode(Instance& host, napi_env env, napi_value words, napi_value threadCount, const Buffer* progress,
+                Buffer* buffers, Offset count) {
+  if (!host.scratch) host.scratch = newScratch();
+  if (!host.scratch) return OUT_OF_MEMORY;
+  Reader code = wordsOf(bufferOf(host, env, words));
   Cursor cursor{};
   double threads = 1, deadline = 0;
-  host.get_value_double(env, args[2], &threads);
-  if (mayPause) {
-    Reader words = wordsOf(progress);
-    cursor = {words.below(MAX_WORD), words.below(MAX_WORD)};
-    deadline = seconds() + 1e-6 * double(words.below(MAX_WORD));
-    if (!words.isValid) return OUT_OF_BOUNDS;
+  host.get_value_double(env, threadCount, &threads);
+  if (progress) {
+    Reader noted = wordsOf(*progress);
+    cursor = {noted.below(MAX_WORD), noted.below(MAX_WORD)};
+    deadline = seconds() + 1e-6 * double(noted.below(MAX_WORD));
+    if (!noted.isValid) return OUT_OF_BOUNDS;
   }
-  prepareBuffers(code, const_cast<Buffer*>(table.entries), table.count, cursor.word == 0 && cursor.tasks == 0);
+  prepareBuffers(code, buffers, count, cursor.word == 0 && cursor.tasks == 0);
   if (!code.isValid || !host.kernels || !(threads >= 1 && threads <= 65536)) return OUT_OF_BOUNDS;
 
-  const Outcome outcome = runJobs({*host.kernels, table, *host.scratch, int(threads), deadline}, code, cursor);
+  const Outcome outcome =
+      runJobs({*host.kernels, {buffers, count}, *host.scratch, int(threads), deadline}, code, cursor);
   if (outcome == PAUSED) {
-    reinterpret_cast<double*>(progress.first)[0] = double(cursor.word);
-    reinterpret_cast<double*>(progress.first)[1] = double(cursor.tasks);
+    reinterpret_cast<double*>(progress->first)[0] = double(cursor.word);
+    reinterpret_cast<double*>(progress->first)[1] = double(cursor.tasks);
   }
   return outcome;
+}
+
+napi_value answer(const Instance& host, napi_env env, Outcome outcome) {
+  napi_value result = nullptr;
+  host.create_int32(env, outcome, &result);
+  return result;
 }
 
 napi_value run(napi_env env, napi_callback_info info) {
@@ -101,22 +111,31 @@ napi_value run(napi_env env, napi_callback_info info) {
   Instance& host = readCall(env, info, args, argCount);
   uint32_t count = 0;
   host.get_array_length(env, args[1], &count);
-  Buffer few[16];
-  Buffer* buffers = count <= 16 ? few : static_cast<Buffer*>(malloc(count * sizeof(Buffer)));
-  if (!host.scratch) host.scratch = newScratch();
-
+  auto* buffers = static_cast<Buffer*>(calloc(size_t(count) + 1, sizeof(Buffer)));
+  auto* arrays = static_cast<napi_value*>(calloc(size_t(count) + 1, sizeof(napi_value)));
   Outcome outcome = OUT_OF_MEMORY;
-  if (buffers && host.scratch) {
-    for (uint32_t index = 0; index < count; index++) {
-      napi_value array;
-      buffers[index] = host.get_element(env, args[1], index, &array) == napi_ok ? bufferOf(host, env, array) : Buffer{};
-    }
-    outcome = runCode(host, env, args, argCount > 3, {buffers, count});
+  if (buffers && arrays) {
+    // A getter could take memory away, so every element is read before any address is.
+    for (uint32_t index = 0; index < count; index++) host.get_element(env, args[1], index, arrays + index);
+    for (uint32_t index = 0; index < count; index++) buffers[index] = bufferOf(host, env, arrays[index]);
+    const Buffer progress = argCount > 3 ? bufferOf(host, env, args[3]) : Buffer{};
+    outcome = runCode(host, env, args[0], args[2], argCount > 3 ? &progress : nullptr, buffers, count);
   }
-  if (buffers != few) free(buffers);
-  napi_value result = nullptr;
-  host.create_int32(env, outcome, &result);
-  return result;
+  free(buffers);
+  free(arrays);
+  return answer(host, env, outcome);
+}
+
+napi_value runFew(napi_env env, napi_callback_info info) {
+  // As in ../abi.ts.
+  constexpr size_t FEW_BUFFERS = 8;
+  napi_value args[2 + FEW_BUFFERS];
+  size_t argCount;
+  Instance& host = readCall(env, info, args, argCount);
+  if (argCount < 2 || argCount > 2 + FEW_BUFFERS) return answer(host, env, OUT_OF_BOUNDS);
+  Buffer buffers[FEW_BUFFERS];
+  for (size_t index = 2; index < argCount; index++) buffers[index - 2] = bufferOf(host, env, args[index]);
+  return answer(host, env, runCode(host, env, args[0], args[1], nullptr, buffers, Offset(argCount) - 2));
 }
 
 void setNumber(const Instance& host, napi_env env, napi_value object, const char* name, double number) {
@@ -166,6 +185,7 @@ void initialize(napi_env env, napi_value exports) {
   __atomic_store_n(&getCallInfo, host->get_cb_info, __ATOMIC_RELAXED);
   exportFunction(host, env, exports, "use", use);
   exportFunction(host, env, exports, "run", run);
+  exportFunction(host, env, exports, "runFew", runFew);
   setNumber(*host, env, exports, "version", ABI_VERSION);
 }
 

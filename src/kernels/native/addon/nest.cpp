@@ -14,6 +14,7 @@ bool readView(View& view, Room& room, Reader& reader, Type type, const Kernels& 
   const Offset index = reader.below(buffers.count), offset = reader.below(MAX_WORD);
   const Type stored = Type(reader.below(TYPE_COUNT));
   view.isStaged = reader.flag();
+  view.isFetched = reader.flag();
   if (!reader.isValid) return false;
   view.elementBytes = TYPE_BYTES[stored];
   room = {offset, buffers.entries[index].bytes - offset - view.elementBytes};

@@ -24,6 +24,8 @@ struct View {
   char* origin;
   Offset elementBytes;
   bool isStaged;
+  /** Whether each tile's part is fetched while the tile before it runs. */
+  bool isFetched;
   /** Set if it is stored in another type than the nest's. */
   Convert convert;
 };
@@ -51,6 +53,20 @@ struct Nest {
   Loop loops[MAX_LOOPS];
   Cuts kept, summed;
 };
+
+/** Lists the loops for which `isWanted` holds, by their strides in one array, and returns how many there are. */
+template <class Filter>
+int orderInMemory(const Nest& nest, Side side, int* order, Filter isWanted) {
+  const auto distance = [&](int index) { return __builtin_llabs(nest.loops[index].strides[side]); };
+  int count = 0;
+  for (int index = 0; index < nest.starts[GROUP_COUNT]; index++) {
+    if (!isWanted(index)) continue;
+    int place = count++;
+    for (; place > 0 && distance(order[place - 1]) > distance(index); place--) order[place] = order[place - 1];
+    order[place] = index;
+  }
+  return count;
+}
 
 /** False unless the nest has a kernel, and every element that it reaches lies within its buffer. */
 bool readNest(Nest&, Reader&, Kernel, const Kernels&, Table<Buffer>);

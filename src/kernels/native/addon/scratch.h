@@ -14,6 +14,9 @@ constexpr Offset MAX_LINES = 8192;
 /** Room for the intermediates of one chunk of fused steps. */
 constexpr Offset PRIVATE_BYTES = 1 << 22;
 
+/** The most cache lines of one operand that are fetched ahead. More would push the present tile out. */
+constexpr Offset MAX_WISHES = 4096;
+
 struct Stage {
   alignas(64) char data[3 * STAGE_SPACING];
   Spot lines[MAX_LINES];
@@ -25,6 +28,8 @@ struct Stage {
 struct Scratch {
   Turn turns[3][MAX_TURNS + 7];
   Stage stages[3];
+  Offset wishedRuns[3][MAX_WISHES];
+  uintptr_t wishes[3 * MAX_WISHES];
   alignas(64) char intermediates[PRIVATE_BYTES];
   void* allocation;
 };

@@ -7,8 +7,6 @@
 namespace einpath {
 namespace {
 
-Offset magnitude(Offset x) { return x < 0 ? -x : x; }
-
 /** `unit` is a power of two. */
 Offset roundUp(Offset count, Offset unit) { return (count + unit - 1) & -unit; }
 
@@ -98,16 +96,10 @@ bool Staging::listRuns(const Offset* extents, int first, int end) {
 /** Lists the lines in the order in which they lie in the array. */
 bool Staging::listLines(const Offset* extents, const Offset* strides, int laneFirst, int laneEnd) {
   const auto strideOf = [&](int index) { return nest.loops[index].strides[side]; };
-  int order[MAX_LOOPS], count = 0;
-  for (int index = 0; index < nest.starts[GROUP_COUNT]; index++) {
-    if ((index >= laneFirst && index < laneEnd) || extents[index] == 1 || strides[index] == 0) continue;
-    int place = count++;
-    for (; place > 0 && magnitude(strideOf(order[place - 1])) > magnitude(strideOf(index)); place--) {
-      order[place] = order[place - 1];
-    }
-    order[place] = index;
-  }
-
+  int order[MAX_LOOPS];
+  const int count = orderInMemory(nest, side, order, [&](int index) {
+    return (index < laneFirst || index >= laneEnd) && extents[index] > 1 && strides[index] != 0;
+  });
   const Offset bytes = nest.views[side].elementBytes;
   Tabulator<Spot> table(stage.lines, MAX_LINES);
   Offset adjacent = 1;
@@ -131,16 +123,16 @@ void Staging::clearPadding(Offset lanes) {
   memset(lastPanel, 0, size_t(lines * width * bytes));
 }
 
-void Staging::pack(char* origin) {
+void Staging::pack(char* origin, Wishes& wishes) {
   if (origin == held) return;
   const Convert convert = nest.views[side].convert;
-  nest.kernels->pack(move, origin, convert ? stage.data + STAGE_SPACING : stage.data);
+  nest.kernels->pack(move, origin, convert ? stage.data + STAGE_SPACING : stage.data, wishes);
   if (convert) convert(stage.data, stage.data + STAGE_SPACING, panels * lines * width);
   if (side == OUT) return;
   held = origin;
   if (nest.prepare) isTame = nest.prepare({stage.data, panels * lines / depth, depth, width * nest.elementBytes});
 }
 
-void Staging::unpack(char* origin) { nest.kernels->unpack(move, origin, stage.data); }
+void Staging::unpack(char* origin, Wishes& wishes) { nest.kernels->unpack(move, origin, stage.data, wishes); }
 
 }  // namespace einpath

@@ -14,11 +14,11 @@ class Staging {
   bool shape(const Offset* extents, Offset* strides);
 
   /** Fills the stage from the tile at `origin`, unless it holds that already. */
-  void pack(char* origin);
-  void unpack(char* origin);
+  void pack(char* origin, Wishes&);
+  void unpack(char* origin, Wishes&);
 
   /** Moves a tile straight into the result, which stands in for the stage. */
-  void transpose(char* origin, char* out) const { nest.kernels->pack(move, origin, out); }
+  void transpose(char* origin, char* out, Wishes& wishes) const { nest.kernels->pack(move, origin, out, wishes); }
 
   char* data() const { return stage.data; }
   /** Lanes in a line. */

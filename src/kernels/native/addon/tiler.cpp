@@ -7,22 +7,35 @@ namespace einpath {
 Tiler::Tiler(const Nest& of, Scratch& memory)
     : nest(of),
       scratch(memory),
-      stagings{{of, A, memory.stages[A]}, {of, B, memory.stages[B]}, {of, OUT, memory.stages[OUT]}} {
+      stagings{{of, A, memory.stages[A]}, {of, B, memory.stages[B]}, {of, OUT, memory.stages[OUT]}},
+      lookahead(of, memory) {
   for (int index = 0; index < nest.starts[GROUP_COUNT]; index++) extents[index] = nest.loops[index].extent;
 }
 
-/** Moves the origins to a tile, and takes its extents. */
-void Tiler::seek(const Cuts& cuts, Offset number, char** origins) {
+/** Moves the origins to a tile. */
+void Tiler::seek(const Cuts& cuts, Offset number, char** origins, bool takesExtents) {
   for (int cut = 0; cut < cuts.count; cut++) {
     const int index = cuts.loops[cut];
     const Loop& loop = nest.loops[index];
     const Offset start = number % loop.tiles * loop.extent;
     number /= loop.tiles;
     const Offset extent = loop.size - start < loop.extent ? loop.size - start : loop.extent;
-    if (extent != extents[index]) changed |= uint64_t(1) << index;
-    extents[index] = extent;
+    if (takesExtents && extent != extents[index]) {
+      changed |= uint64_t(1) << index;
+      extents[index] = extent;
+    }
     for (int side = 0; side < SIDE_COUNT; side++) origins[side] += start * loop.strides[side];
   }
+}
+
+/** `task` and `sumTile` are those of the next tile. A thread nearly always takes the task after its last. */
+Wishes Tiler::wishesAfter(Offset task, Offset sumTile, char* const* origins) {
+  const View* views = nest.views;
+  if (task == nest.kept.tiles || !(views[A].isFetched || views[B].isFetched || views[OUT].isFetched)) return {};
+  char* next[] = {views[A].origin, views[B].origin, views[OUT].origin};
+  seek(nest.kept, task, next, false);
+  seek(nest.summed, sumTile, next, false);
+  return lookahead.wishes(origins, next);
 }
 
 bool Tiler::hasAdjacentLanes(Side side) const {
@@ -82,25 +95,30 @@ bool Tiler::reshape() {
 bool Tiler::run(Offset task, Offset first, Offset end) {
   const View* views = nest.views;
   char* corners[] = {views[A].origin, views[B].origin, views[OUT].origin};
-  seek(nest.kept, task, corners);
+  seek(nest.kept, task, corners, true);
   for (Offset sumTile = first; sumTile < end; sumTile++) {
     char* origins[] = {corners[A], corners[B], corners[OUT]};
-    seek(nest.summed, sumTile, origins);
+    seek(nest.summed, sumTile, origins, true);
     if ((changed || !isShaped) && !reshape()) return false;
+    Wishes wishes = sumTile + 1 < end ? wishesAfter(task, sumTile + 1, origins) : wishesAfter(task + 1, first, origins);
+    // A product has time to spare for memory while it multiplies. The other kernels spend theirs on moving.
+    Wishes none{};
+    Wishes& whileMoving = nest.kernel == PRODUCT ? none : wishes;
+    tile.wishes = &wishes;
     if (nest.kernel == TRANSPOSE) {
-      stagings[A].transpose(origins[A], origins[OUT]);
+      stagings[A].transpose(origins[A], origins[OUT], wishes);
       continue;
     }
     tile.accumulates = sumTile > 0;
-    if (views[A].isStaged) stagings[A].pack(origins[A]);
-    if (views[B].isStaged) stagings[B].pack(origins[B]);
-    if (views[OUT].isStaged && sumTile == first && tile.accumulates) stagings[OUT].pack(origins[OUT]);
+    if (views[A].isStaged) stagings[A].pack(origins[A], whileMoving);
+    if (views[B].isStaged) stagings[B].pack(origins[B], whileMoving);
+    if (views[OUT].isStaged && sumTile == first && tile.accumulates) stagings[OUT].pack(origins[OUT], whileMoving);
     tile.a = views[A].isStaged ? stagings[A].data() : origins[A];
     tile.b = views[B].isStaged ? stagings[B].data() : origins[B];
     tile.out = views[OUT].isStaged ? stagings[OUT].data() : origins[OUT];
     tile.isTame = stagings[A].isTame && stagings[B].isTame;
     nest.compute(tile);
-    if (views[OUT].isStaged && sumTile + 1 == end) stagings[OUT].unpack(origins[OUT]);
+    if (views[OUT].isStaged && sumTile + 1 == end) stagings[OUT].unpack(origins[OUT], whileMoving);
   }
   return true;
 }

@@ -1,5 +1,6 @@
 // Runs the tiles of a nest on one thread. Tables and staged arguments are kept from one tile to the next while they hold.
 #pragma once
+#include "lookahead.h"
 #include "staging.h"
 
 namespace einpath {
@@ -12,13 +13,15 @@ class Tiler {
   bool run(Offset task, Offset first, Offset end);
 
  private:
-  void seek(const Cuts&, Offset tile, char** origins);
+  void seek(const Cuts&, Offset tile, char** origins, bool takesExtents);
+  Wishes wishesAfter(Offset task, Offset sumTile, char* const* origins);
   bool reshape();
   bool hasAdjacentLanes(Side) const;
 
   const Nest& nest;
   Scratch& scratch;
   Staging stagings[SIDE_COUNT];
+  Lookahead lookahead;
   Offset extents[MAX_LOOPS];
   /** Of a staged side, in its stage. */
   Offset strides[SIDE_COUNT][MAX_LOOPS];

@@ -16,6 +16,8 @@ constexpr Offset STAGE_BYTES = 1 << 20;
 /** A stage is followed by two spare areas this far apart. The odd part keeps them in different sets of the cache. */
 constexpr Offset STAGE_SPACING = STAGE_BYTES + 1344;
 
+constexpr Offset CACHE_LINE = 64;
+
 /** Rows in the product's register tile, counting both parts of a complex number. */
 constexpr int TILE_ROWS = 6;
 
@@ -28,6 +30,12 @@ template <class Entry>
 struct Table {
   const Entry* entries;
   Offset count;
+};
+
+/** Cache lines that the next tile will use. Kernels ask for a few at a time, so that memory works while they do. */
+struct Wishes {
+  const uintptr_t* next;
+  const uintptr_t* end;
 };
 
 /** A block of a step, in which each array's lanes are adjacent, or in one place. */
@@ -43,6 +51,7 @@ struct Tile {
   bool accumulates;
   /** What `prepare` said of both arguments. */
   bool isTame;
+  Wishes* wishes;
 };
 
 /** A place in an array and in its stage, in bytes. */
@@ -91,8 +100,8 @@ struct Kernels {
   Offset tileVectors;
   const AlgebraKernels* (*of)(Type, Algebra);
   Convert (*converter)(Type from, Type to);
-  void (*pack)(const Move&, char* array, char* stage);
-  void (*unpack)(const Move&, char* array, char* stage);
+  void (*pack)(const Move&, char* array, char* stage, Wishes&);
+  void (*unpack)(const Move&, char* array, char* stage, Wishes&);
 };
 
 extern const Kernels avx2, avx512, neon;

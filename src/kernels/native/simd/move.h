@@ -11,13 +11,14 @@ INLINE void moveUnit(char* array, char* stage) {
 }
 
 template <bool PACKS>
-void moveRuns(const Move& given, char* array, char* stage) {
+void moveRuns(const Move& given, char* array, char* stage, Wishes& wishes) {
   const Move move = given;
   for (const Spot *line = move.lines.entries, *end = line + move.lines.count; line < end; line++) {
     char *const arrayLine = array + line->array, *const stageLine = stage + line->stage;
     for (Offset run = 0; run < move.runs.count; run++) {
       char *inArray = arrayLine + move.runs.entries[run].array, *inStage = stageLine + move.runs.entries[run].stage;
       const Offset bytes = move.runBytes[run];
+      fetch(wishes, bytes / CACHE_LINE + 1);
       if (bytes < VECTOR) {
         Part{bytes}.copy(PACKS ? inStage : inArray, PACKS ? inArray : inStage);
         continue;
@@ -40,10 +41,13 @@ INLINE void moveLines(const Spot* lines, const Spot* run, const Spot* end, char*
 
 /** One unit at a time, from the run `first` on. Four lines share each look at the table. */
 template <bool PACKS, int BYTES>
-void moveUnits(const Move& move, char* array, char* stage, Offset first) {
+void moveUnits(const Move& move, char* array, char* stage, Wishes& wishes, Offset first) {
   const Spot *runs = move.runs.entries + first, *runsEnd = move.runs.entries + move.runs.count;
   const Spot *line = move.lines.entries, *end = line + move.lines.count;
-  for (; end - line >= 4; line += 4) moveLines<PACKS, BYTES, 4>(line, runs, runsEnd, array, stage);
+  for (; end - line >= 4; line += 4) {
+    fetch(wishes, 4 * BYTES * (runsEnd - runs) / CACHE_LINE + 1);
+    moveLines<PACKS, BYTES, 4>(line, runs, runsEnd, array, stage);
+  }
   for (; line < end; line++) moveLines<PACKS, BYTES, 1>(line, runs, runsEnd, array, stage);
 }
 
@@ -69,7 +73,7 @@ INLINE void transpose(V* rows) {
 
 /** Squares of WIDTH lanes and lines, turned over in registers. Narrower ones take the lanes that are left. */
 template <bool PACKS, int BYTES, int WIDTH>
-void moveSquares(const Move& given, char* array, char* stage, Offset first) {
+void moveSquares(const Move& given, char* array, char* stage, Wishes& wishes, Offset first) {
   using V = Vector<Unsigned<BYTES>, BYTES * WIDTH>;
   const Move move = given;
   const Offset length = move.adjacentLines;
@@ -81,6 +85,7 @@ void moveSquares(const Move& given, char* array, char* stage, Offset first) {
         // The last square of a set overlaps the one before.
         const Spot* lines = set + (at + WIDTH <= length ? at : length - WIDTH);
         char* const inArray = array + lines->array;
+        fetch(wishes, (BYTES * WIDTH * WIDTH + CACHE_LINE - 1) / CACHE_LINE);
         V rows[WIDTH];
         UNROLLED for (int i = 0; i < WIDTH; i++) {
           rows[i] = load<V>(PACKS ? inArray + lanes[i].array : inStage + lines[i].stage);
@@ -93,21 +98,21 @@ void moveSquares(const Move& given, char* array, char* stage, Offset first) {
     }
   }
   if (first == move.runs.count) return;
-  if constexpr (WIDTH > 2 && WIDTH * BYTES > 8) moveSquares<PACKS, BYTES, WIDTH / 2>(move, array, stage, first);
-  else moveUnits<PACKS, BYTES>(move, array, stage, first);
+  if constexpr (WIDTH > 2 && WIDTH * BYTES > 8) moveSquares<PACKS, BYTES, WIDTH / 2>(move, array, stage, wishes, first);
+  else moveUnits<PACKS, BYTES>(move, array, stage, wishes, first);
 }
 
 template <bool PACKS, int BYTES = 1>
-void moveAny(const Move& move, char* array, char* stage) {
-  if (move.runBytes) return moveRuns<PACKS>(move, array, stage);
+void moveAny(const Move& move, char* array, char* stage, Wishes& wishes) {
+  if (move.runBytes) return moveRuns<PACKS>(move, array, stage, wishes);
   if constexpr (BYTES < 64) {
-    if (move.unitBytes > BYTES) return moveAny<PACKS, 2 * BYTES>(move, array, stage);
+    if (move.unitBytes > BYTES) return moveAny<PACKS, 2 * BYTES>(move, array, stage, wishes);
   }
   if constexpr (BYTES <= 8) {
     constexpr int WIDEST = VECTOR / BYTES < 16 ? VECTOR / BYTES : 16;
-    if (move.adjacentLines > 1) return moveSquares<PACKS, BYTES, WIDEST>(move, array, stage, 0);
+    if (move.adjacentLines > 1) return moveSquares<PACKS, BYTES, WIDEST>(move, array, stage, wishes, 0);
   }
-  moveUnits<PACKS, BYTES>(move, array, stage, 0);
+  moveUnits<PACKS, BYTES>(move, array, stage, wishes, 0);
 }
 
 }  // namespace

@@ -22,6 +22,10 @@ __attribute__((noinline)) void multiplyBlock(const Tile& given, Block block) {
   const Tile tile = given;
   const Part last{block.lastBytes};
   const Turn* const sumsEnd = tile.sums.entries + tile.sums.count;
+  // The first block of a tile is its largest, and spreads all the wishes over its time.
+  const Offset visits = tile.batch.count * ((block.endRow - block.firstRow + HEIGHT - 1) / HEIGHT) * block.panels;
+  const Offset wished = tile.wishes->end - tile.wishes->next;
+  const Offset linesPerVisit = wished == 0 ? 0 : wished / visits + 1;
   const Offset firstPanel = block.firstByte / PANEL_BYTES * tile.panelStride + block.firstByte % PANEL_BYTES;
 
   for (const Turn *batch = tile.batch.entries, *end = batch + tile.batch.count; batch < end; batch++) {
@@ -35,6 +39,7 @@ __attribute__((noinline)) void multiplyBlock(const Tile& given, Block block) {
       char* out = tile.out + batch->out + block.firstByte;
 
       for (Offset panel = 0; panel < block.panels; panel++, b += tile.panelStride, out += PANEL_BYTES) {
+        fetch(*tile.wishes, linesPerVisit);
         V sums[ROWS][VECTORS];
         UNROLLED for (int r = 0; r < ROWS; r++) { UNROLLED for (int v = 0; v < VECTORS; v++) sums[r][v] = A::start(); }
         const Turn* turn = tile.sums.entries;

@@ -107,6 +107,15 @@ INLINE V pick(V x, V y) {
   return (LARGER ? y > x : y < x) ? y : x;
 }
 
+/** Starts to bring some lines into the L2 cache. */
+INLINE void fetch(Wishes& wishes, Offset lines) {
+  const uintptr_t* next = wishes.next;
+  if (next == wishes.end) return;
+  const uintptr_t* stop = lines < wishes.end - next ? next + lines : wishes.end;
+  for (; next < stop; next++) __builtin_prefetch(reinterpret_cast<const void*>(*next), 0, 2);
+  wishes.next = stop;
+}
+
 /** Copies from 1 to twice WIDTH bytes, as two blocks that may overlap. */
 template <int WIDTH>
 INLINE void copyFew(char* to, const char* from, Offset bytes) {

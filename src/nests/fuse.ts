@@ -35,6 +35,8 @@ export interface Placement {
 
 /** Starting a nest, and making its tables. */
 const NEST_CYCLES = 1500;
+/** What a whole intermediate costs besides its traffic: a share of the mapping of its pages, which calls take turns in. */
+const CYCLES_PER_HELD_BYTE = 0.25;
 
 /** Groups all the steps, in an order in which they can run. Each joins the groups that feed it where that saves time. */
 export function fuseSteps(placement: Placement, limits: FusionLimits): Fusion[] {
@@ -58,7 +60,7 @@ export function fuseSteps(placement: Placement, limits: FusionLimits): Fusion[] 
       const values = [...before.values, ...group.values].sort((x, y) => x - y);
       const cuts = values.length <= limits.steps ? chooseCuts(placement, values, limits) : undefined;
       const joined = cuts && { values, cuts, cycles: cyclesOf(placement, values, cuts) };
-      if (!joined || joined.cycles >= before.cycles + group.cycles) continue;
+      if (!joined || joined.cycles >= before.cycles + group.cycles + bytesOf(arg) * CYCLES_PER_HELD_BYTE) continue;
       groups.delete(arg);
       group = joined;
     }

@@ -51,7 +51,7 @@ describe.runIf(kernels).each(ALL_DTYPES)("in %s", (dtype) => {
 
   test.each([
     ["i,ij,ij->j", [1009], [1009, 67], [1009, 67]],
-    ["ij,ij,i->", [40009, 3], [40009, 3], [40009]],
+    ["ij,ij,ij->", [10007, 7], [10007, 7], [10007, 7]],
     ["bi,ir,ro->bo", [5003, 2], [2, 17], [17, 2]],
     ["ab,bsc,asd->cd", [16, 2], [2, 2, 2003], [16, 2, 2]],
   ])("%s is fused, and equals a naive einsum", (equation, ...shapes) => {

@@ -1,12 +1,12 @@
 // What the addon is built for. The names are the folders of prebuilds/, as src/platform/node/native.ts finds them.
 
-const AVX2 = ["-mavx2", "-mfma"];
+const AVX2 = ["-mavx2", "-mfma", "-mf16c"];
 const AVX512 = [...AVX2, "-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl"];
 
 /** The copies of the kernels for each architecture, with the flags of GCC and Clang, and zig's name for the processor. */
 export const KERNELS = {
   x64: [
-    { name: "avx2", bytes: 32, flags: [...AVX2, "-mtune=haswell"], cpu: "x86_64+avx2+fma-slow_unaligned_mem_32" },
+    { name: "avx2", bytes: 32, flags: [...AVX2, "-mtune=haswell"], cpu: "x86_64+avx2+fma+f16c-slow_unaligned_mem_32" },
     {
       name: "avx512",
       bytes: 64,

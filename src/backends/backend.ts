@@ -28,6 +28,8 @@ export interface Traits {
   readonly holdsInputs?: boolean;
   /** Whether it reads inputs as `Program.stored` describes them, with no copy of a whole one. */
   readonly readsStoredForms?: boolean;
+  /** Whether it writes a dense step's result as `Program.written` describes, in a built-in semiring. */
+  readonly writesInPlace?: boolean;
   /** Whether it runs steps on sparse matrices. `withSparse` gives a dense backend this. */
   readonly takesSparse?: boolean;
   /** Whether a long run lets the event loop turn, and hears its signal, without being cut up. */

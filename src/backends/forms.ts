@@ -50,7 +50,7 @@ export function checkTakesSparse({ name, traits }: Pick<Backend, "name" | "trait
 /** The dtype to convert an input to before a backend is given it, or undefined if it is ready as it lies. */
 export function conversionOf(program: Program, input: number, operand: Stored): DType | undefined {
   const stored = program.stored?.[input];
-  const dtype = stored?.dtype ?? program.dtype;
+  const dtype = (stored?.dtype as DType | undefined) ?? program.dtype;
   if (stored?.strides || (operand.dtype === dtype && isContiguous(operand))) return undefined;
   // A mask that no step multiplies gives only its pattern.
   return isSparse(operand) && !program.steps.some(({ args }) => args.includes(input)) ? undefined : dtype;

@@ -10,6 +10,8 @@ export interface DataOf {
 }
 
 export type DType = keyof DataOf;
+/** Types that operands are stored in, and that nothing is computed in. */
+export type NarrowType = "float16" | "bfloat16" | "int8" | "uint8" | "int16" | "uint16";
 export type Data = DataOf[DType];
 export type Floats = Float32Array | Float64Array;
 
@@ -54,8 +56,9 @@ export function partsOf(dtype: DType): 1 | 2 {
   return isComplex(dtype) ? 2 : 1;
 }
 
-export function bytesPerElement(dtype: DType): number {
-  return ARRAY_TYPES[dtype].BYTES_PER_ELEMENT * partsOf(dtype);
+export function bytesPerElement(dtype: DType | NarrowType): number {
+  if (!(dtype in TABLE)) return dtype.endsWith("16") ? 2 : 1;
+  return ARRAY_TYPES[dtype as DType].BYTES_PER_ELEMENT * partsOf(dtype as DType);
 }
 
 /** Zero-filled storage for `elements` elements. */

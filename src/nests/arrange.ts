@@ -15,7 +15,7 @@ export function arrange<Own extends Arrangement>(
   target: Target<Own>,
   only?: Kernel,
 ): Own {
-  let key = `${algebra.kind} ${algebra.dtype} ${nest.a.dtype} ${nest.b ? nest.b.dtype : "-"} ${only}`;
+  let key = `${algebra.kind} ${algebra.dtype} ${nest.a.stored} ${nest.b ? nest.b.stored : "-"} ${nest.out.accumulates} ${only}`;
   for (const { size, a, b, out } of nest.loops) key += `,${size} ${a} ${b} ${out}`;
   if (!recent.has(target)) recent.set(target, new Lru(512));
   const known = recent.get(target)!;

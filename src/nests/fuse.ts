@@ -86,7 +86,7 @@ function chooseCuts(placement: Placement, values: readonly number[], limits: Fus
   const { sizes } = program;
   const inner = values.slice(0, -1).map((value) => labelsOf(program, value));
   // A chunk of an array is found by where it starts, which must be its lowest address.
-  if (sourcesOf(program, values).some((value) => places[value].view.offset > 0)) return undefined;
+  if ([...sourcesOf(program, values), ...values].some((value) => places[value].view.offset > 0)) return undefined;
   const labels = inner[0].filter((label) => sizes[label] > 1 && inner.every((own) => own.includes(label)));
   const loops = labels.map((label) => ({ size: sizes[label] }));
   const [lengths, traffic] = [sizes.slice(), trafficOf(placement, values)];

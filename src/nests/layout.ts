@@ -13,7 +13,7 @@ const WORTH_CHOOSING = 2048;
  * cost that step nothing.
  */
 export function placeValues(program: Program, algebra: Algebra, target: Target): Placed[] {
-  const { inputs, steps, sizes, stored, dtype } = program;
+  const { inputs, steps, sizes, stored, written, dtype } = program;
   const countOf = (labels: Iterable<number>): number => [...labels].reduce((count, label) => count * sizes[label], 1);
   const readers = new Map(steps.flatMap((step) => step.args.map((value) => [value, step] as const)));
   const outputs = new Set(program.outputs);
@@ -24,6 +24,10 @@ export function placeValues(program: Program, algebra: Algebra, target: Target):
   for (const { args, labels } of steps) {
     const value = places.length;
     const [a, b = []] = args.map((arg) => [...places[arg].strides.keys()]);
+    if (written && value === program.outputs[0]) {
+      places.push(placedAsStored(value, labels, sizes, { ...written, dtype }, dtype));
+      continue;
+    }
     if (outputs.has(value) || labels.length < 2 || countOf(new Set([...a, ...b])) < WORTH_CHOOSING) {
       places.push(placed(value, labels, sizes));
       continue;

@@ -1,17 +1,21 @@
 // A step as loops over strided arrays.
-import type { DType } from "../core/dtype.js";
+import type { DType, NarrowType } from "../core/dtype.js";
 import { labelStrides, mergeLoops, type Loop } from "../program/loops.js";
-import type { StoredForm } from "../program/program.js";
+import type { StoredForm, WrittenForm } from "../program/program.js";
 
 export type Side = "a" | "b" | "out";
 export const SIDES: readonly Side[] = ["a", "b", "out"];
+
+export type StoredType = DType | NarrowType | "conjugate64" | "conjugate128";
 
 /** Where in a buffer an array starts, in elements. */
 export interface View {
   readonly buffer: number;
   readonly offset: number;
-  /** Set if the buffer has another dtype than the program. */
-  readonly dtype?: DType;
+  /** Set if an argument's elements must be converted to the program's dtype. */
+  readonly stored?: StoredType;
+  /** Whether a result is added to what is there. */
+  readonly accumulates?: boolean;
 }
 
 /** `out = Σ a·b`, or `out = Σ a`. No loop has size 1. */
@@ -33,15 +37,17 @@ export function placed(buffer: number, labels: readonly number[], sizes: readonl
   return { view: { buffer, offset: 0 }, strides: new Map([...labelStrides(labels, sizes)].reverse()) };
 }
 
-/** An input that is not row-major, or that is not in the dtype `computed`. */
+/** The caller's memory, where it is not row-major or not in the dtype `computed`. */
 export function placedAsStored(
   buffer: number,
   labels: readonly number[],
   sizes: readonly number[],
-  stored: StoredForm,
+  stored: StoredForm & WrittenForm,
   computed: DType,
 ): Placed {
-  const view = { buffer, offset: 0, dtype: stored.dtype === computed ? undefined : stored.dtype };
+  const { dtype, isConjugated, accumulates } = stored;
+  const type: StoredType = isConjugated ? (dtype === "complex64" ? "conjugate64" : "conjugate128") : dtype;
+  const view = { buffer, offset: 0, stored: type === computed ? undefined : type, accumulates };
   if (!stored.strides) return { ...placed(buffer, labels, sizes), view };
   const strides = new Map<number, number>();
   stored.strides.forEach((stride, axis) => {

@@ -1,9 +1,9 @@
 // The ways to run a nest on kernels that read only adjacent lanes, as the native ones do. An array whose lanes are
 // not adjacent is staged: each tile of it is copied, within the cache, to or from a layout in which they are.
-import { isInteger } from "../core/dtype.js";
+import { isFloat, isInteger } from "../core/dtype.js";
 import { turnsOf, type Loop } from "../program/loops.js";
 import type { Algebra } from "./algebra.js";
-import { orderedBy, reach, SIDES, swapped, type Nest, type Side } from "./nest.js";
+import { orderedBy, reach, SIDES, swapped, type Nest, type Side, type StoredType } from "./nest.js";
 import { adjacentTurns, kernelCycles, lanesPerVector, stageOf, type Groups, type Tariff } from "./prices.js";
 import { LANES, type Arrangement, type Kernel, type Machine } from "./target.js";
 
@@ -32,8 +32,19 @@ interface Sides extends Tariff {
   readonly summed: readonly Loop[];
   /** The arguments that are stored in another dtype. */
   readonly converted: readonly Side[];
+  /** Whether a dot, or a fold by a constant, converts the first argument as it reads it. */
+  readonly widensA: boolean;
+  readonly accumulates: boolean;
   /** The larger argument. */
   readonly large: Side;
+}
+
+/** The pairs of types for which src/kernels/native/simd/widen.h has kernels. */
+function widensInPlace(stored: StoredType | undefined, { kind, dtype }: Algebra): boolean {
+  if (!stored || kind !== "plus-times") return false;
+  if (stored.startsWith("conjugate")) return stored.replace("conjugate", "complex") === dtype;
+  if (stored === "float16" || stored === "bfloat16") return dtype === "float32";
+  return /int(8|16)$/.test(stored) && (isFloat(dtype) || dtype === "int32");
 }
 
 export function stagingOffers(nest: Nest, algebra: Algebra, machine: Machine, only?: Kernel): Staging[] {
@@ -48,14 +59,17 @@ export function stagingOffers(nest: Nest, algebra: Algebra, machine: Machine, on
       isSwapped,
       kept: loops.filter((loop) => loop.out),
       summed: loops.filter((loop) => !loop.out),
-      converted: SIDES.filter((_, index) => [a, b][index]?.dtype),
+      converted: SIDES.filter((_, index) => [a, b][index]?.stored),
+      widensA: !isUnary && widensInPlace(a!.stored, algebra),
+      accumulates: Boolean(nest.out.accumulates),
       large: isUnary || reach(loops, "a") >= reach(loops, "b") ? "a" : "b",
     };
   });
   const products = isUnary ? [] : orders.flatMap(asProducts);
   if (only === "product") return products;
   const hasDot = algebra.kind !== "times-times" || algebra.elementBytes === algebra.scalarBytes;
-  return [...asFolds(orders), ...(hasDot ? asDots(orders[0]) : []), ...products];
+  const dotted = hasDot ? orders.filter(({ isSwapped, widensA }) => !isSwapped || widensA) : [];
+  return [...asFolds(orders), ...dotted.flatMap(asDots), ...products];
 }
 
 /**
@@ -98,11 +112,12 @@ function offer(
   let cycles = kernelCycles(kernel, groups, sides) + Math.min(TABLE_ENTRIES, turnsOf(groups[1]) + turnsOf(groups[3]));
   for (const side of staged) {
     const stage = stageOf(kernel, groups, side, sides);
+    const converting = sides.converted.includes(side) ? (1.5 * stage.lanes * stage.lines) / lanesPerVector(sides) : 0;
     // A stage is filled once for all the tiles along an outer loop that its array lacks.
     const outermost = groups[LANES].at(-1);
     const isRepeated = kernel !== "product" && kernel !== "transpose" && outermost && !outermost[side];
     const share = isRepeated ? Math.max(1 / outermost.size, Math.min(1, TABLE_ENTRIES / stage.lanes)) : 1;
-    cycles += STAGE_CYCLES + Math.min(TABLE_ENTRIES, stage.lines + stage.runs) + share * stage.cycles;
+    cycles += STAGE_CYCLES + Math.min(TABLE_ENTRIES, stage.lines + stage.runs) + share * (stage.cycles + converting);
   }
   return { kernel, isSwapped: sides.isSwapped, groups, cycles, longestSum, staged, depth };
 }
@@ -120,12 +135,14 @@ function asFolds([given, other]: readonly Sides[]): Staging[] {
 function asFold(lanes: Loop[], rest: Loop[], sides: Sides): Staging[] {
   const { summed, isUnary, large, converted, algebra } = sides;
   const sums = orderedBy(summed, large);
-  const isIrregular = (side: Side): boolean =>
-    side === "b" && lanes.every((loop) => !loop.b) ? false : !isAdjacent(lanes, side);
-  const staged = SIDES.filter((side) => converted.includes(side) || isIrregular(side));
+  const isConstant = lanes.every((loop) => !loop.b);
+  const staged = SIDES.filter((side) => {
+    const isRegular = isAdjacent(lanes, side) || (side === "b" && isConstant);
+    return !isRegular || (converted.includes(side) && !(side === "a" && sides.widensA && isConstant));
+  });
   const follows = reach(sums, large) > 1 && !staged.includes(large) ? large : staged.includes("out") ? large : "out";
   const groups = [lanes, orderedBy(rest, follows), [], sums];
-  if (isUnary && sums.length === 0 && `${staged}` === "a" && converted.length === 0) {
+  if (isUnary && sums.length === 0 && `${staged}` === "a" && converted.length === 0 && !sides.accumulates) {
     return [offer("transpose", groups, staged, 1, 1, sides)];
   }
   const isStreamed =
@@ -138,7 +155,9 @@ function asDots(sides: Sides): Staging[] {
   const args: Side[] = isUnary ? ["a"] : ["a", "b"];
   const rows = orderedBy(kept, large);
   return laneChoices(summed, summed.length < 2 ? ["a"] : args, sides).map(([lanes, rest]) => {
-    const staged = args.filter((side) => converted.includes(side) || !isAdjacent(lanes, side));
+    const staged = args.filter(
+      (side) => (converted.includes(side) && !(side === "a" && sides.widensA)) || !isAdjacent(lanes, side),
+    );
     const longestSum = 128 * Math.min(128, turnsOf(lanes));
     return offer("dot", [lanes, rows, [], orderedBy(rest, large)], staged, 128, longestSum, sides);
   });

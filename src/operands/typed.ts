@@ -46,9 +46,23 @@ export function dtypeOfArray(array: TypedArray, declared: unknown, subject: stri
 /** How to read a typed array's entries as `dtype`, unless it is that dtype's storage as it stands. */
 export function decoderOf(array: TypedArray, dtype: DType, declared?: unknown): Stored["decode"] {
   const kind = kindOf(array);
-  if (dtype === "bool") return (array as Uint8Array).some((x) => x > 1) ? Math.sign : undefined;
+  if (dtype === "bool") return hasOtherThanBits(array as Uint8Array) ? Math.sign : undefined;
   if (kind === ARRAY_TYPES[dtype].name) return undefined;
   return dtype === "int64" ? BigInt : declared === "float16" && kind === "Uint16Array" ? fromHalfBits : Number;
+}
+
+/** Whether a byte is over 1. The scan takes longer than most products of bool, so it goes four bytes at a time. */
+function hasOtherThanBits(bytes: Uint8Array): boolean {
+  const { length, byteOffset } = bytes;
+  const [first, quads] = length < 256 ? [0, 0] : [-byteOffset & 3, Math.floor((length - 3) / 16)];
+  let seen = 0;
+  if (quads > 0) {
+    const words = new Int32Array(bytes.buffer, byteOffset + first, 4 * quads);
+    for (let at = 0; at < words.length; at += 4) seen |= words[at] | words[at + 1] | words[at + 2] | words[at + 3];
+  }
+  for (let at = 0; at < first; at++) seen |= bytes[at];
+  for (let at = first + 16 * quads; at < length; at++) seen |= bytes[at];
+  return (seen & ~0x01010101) !== 0;
 }
 
 /** IEEE 754 binary16: a sign, 5 bits of exponent and 10 of fraction. */

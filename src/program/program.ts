@@ -1,4 +1,4 @@
-import type { DType } from "../core/dtype.js";
+import type { DType, NarrowType } from "../core/dtype.js";
 import type { Label } from "../core/network.js";
 import type { Semiring } from "../core/semiring.js";
 import type { Pattern } from "../core/sparse.js";
@@ -23,10 +23,20 @@ export interface Step {
  * element that it reaches to the highest, so with negative strides element 0 is not the first.
  */
 export interface StoredForm {
-  /** One that promotes to the program's. */
-  readonly dtype: DType;
+  /** One that promotes to the program's. A narrow integer may be read as any dtype but bool. */
+  readonly dtype: DType | NarrowType;
+  /** For a complex dtype: whether the imaginary parts are read with their signs changed. */
+  readonly isConjugated?: boolean;
   /** For each axis, in elements. Default: row-major. */
   readonly strides?: readonly number[];
+}
+
+/** How output 0 goes into the caller's memory, where that is not a plain filling. The memory lies as a stored input's. */
+export interface WrittenForm {
+  /** For each axis, in elements. No two elements may coincide. Default: row-major. */
+  readonly strides?: readonly number[];
+  /** Whether it is added, in the semiring, to what is there. */
+  readonly accumulates?: boolean;
 }
 
 /** An input that is a sparse matrix. */
@@ -51,6 +61,8 @@ export interface Program {
   readonly inputs: readonly (readonly number[])[];
   /** By input. Only a backend with the trait `readsStoredForms` is given any. */
   readonly stored?: readonly (StoredForm | undefined)[];
+  /** Only a backend with the trait `writesInPlace` is given one, and then always `into`. No step may read output 0. */
+  readonly written?: WrittenForm;
   /** By input, and absent unless there is one. Only a backend with the trait `takesSparse` is given any. */
   readonly sparse?: readonly (SparseForm | undefined)[];
   readonly steps: readonly Step[];

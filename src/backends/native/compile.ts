@@ -86,7 +86,8 @@ export function nativeExecutable(
       }
       const results: Dense[] = [];
       for (let output = 0; output < shapes.length; output++) {
-        const data = output === 0 && into && !yields ? into.data : resultArray(dtype, lengths[output]);
+        const data =
+          output === 0 && into && (program.written || !yields) ? into.data : resultArray(dtype, lengths[output]);
         arrays.push(data);
         results.push({ data, shape: shapes[output], dtype });
       }

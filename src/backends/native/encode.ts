@@ -1,5 +1,4 @@
 // Writes nests as jobs, in the form that src/kernels/native/abi.ts describes.
-import { bytesPerElement } from "../../core/dtype.js";
 import * as abi from "../../kernels/native/abi.js";
 import type { Algebra } from "../../nests/algebra.js";
 import { SIDES, type Nest, type View } from "../../nests/nest.js";
@@ -30,7 +29,7 @@ export interface Address {
 }
 
 export function encodeJob(job: NativeJob, algebra: Algebra, addresses: ReadonlyMap<number, Address>): number[] {
-  const widthOf = ({ dtype = algebra.dtype }: View): number => bytesPerElement(dtype);
+  const widthOf = ({ stored = algebra.dtype }: View): number => abi.TYPE_BYTES[stored];
   const place = (view: View): number[] => {
     const { array, byte } = addresses.get(view.buffer)!;
     return [array, byte + view.offset * widthOf(view)];
@@ -45,12 +44,18 @@ function nestWords(nest: TiledNest, { dtype, kind }: Algebra, place: (view: View
   const isConstant = kernel === "fold" && groups[LANES].every((loop) => !loop.b);
   const second = !nest.b ? "absent" : isConstant ? "constant" : "adjacent";
   const words = [abi.KERNELS.indexOf(kernel), +isParallel, taskCycles];
-  words.push(abi.TYPES.indexOf(dtype), abi.ALGEBRAS.indexOf(kind), abi.SECONDS.indexOf(second), +isInRounds);
+  words.push(
+    abi.TYPES.indexOf(dtype),
+    abi.ALGEBRAS.indexOf(kind),
+    abi.SECONDS.indexOf(second),
+    +isInRounds,
+    +Boolean(nest.out.accumulates),
+  );
   const views = isSwapped ? [nest.b!, nest.a, nest.out] : [nest.a, nest.b ?? nest.out, nest.out];
   views.forEach((view, side) => {
     words.push(
       ...place(view),
-      abi.TYPES.indexOf(view.dtype ?? dtype),
+      abi.TYPES.indexOf(view.stored ?? dtype),
       +staged.includes(SIDES[side]),
       +fetched.includes(SIDES[side]),
     );

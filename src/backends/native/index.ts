@@ -40,6 +40,7 @@ function nativeBackend(yields: boolean): Backend<Dense> {
       isThreaded: ({ semiring }) => isBuiltin(semiring),
       copies: 1,
       readsStoredForms: true,
+      writesInPlace: true,
       yields,
     },
     load: (tensor) => tensor,

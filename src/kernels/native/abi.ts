@@ -2,22 +2,39 @@
 //
 // code:   inputs hasArena job...         The buffers are the inputs, then the results, then any arena.
 // job:    length kernel isParallel taskCycles (nest | fused)       The length counts the words after itself.
-// nest:   type algebra second isInRounds view×3 group×4            a, b and out; lanes, rows, batch and sums.
+// nest:   type algebra second isInRounds accumulates view×3 group×4       a, b and out; lanes, rows, batch and sums.
 // view:   buffer byteOffset storedType isStaged isFetched
 // group:  count (size extent strideA strideB strideOut)...         Innermost first, with strides in elements.
 // fused:  count chunks... count (buffer byteOffset byteStride...)... job...
 //
 // A fused job's own jobs run once for each chunk. Their buffer 0 is the thread's private area, and the others are
 // the listed views, each moved by its stride for each loop over chunks.
-import type { DType } from "../../core/dtype.js";
 import type { AlgebraKind } from "../../nests/algebra.js";
+import type { StoredType } from "../../nests/nest.js";
 
 /** Raise it with any change to the above. The build compiles it into the addon, and the loader compares the two. */
 export const ABI_VERSION = 1;
 
 // Each is coded by its position.
 export const KERNELS = ["product", "fold", "dot", "transpose", "fused"] as const;
-export const TYPES: readonly DType[] = ["float32", "float64", "int32", "int64", "complex64", "complex128", "bool"];
+export const TYPE_BYTES: Readonly<Record<StoredType, number>> = {
+  float32: 4,
+  float64: 8,
+  int32: 4,
+  int64: 8,
+  complex64: 8,
+  complex128: 16,
+  bool: 1,
+  float16: 2,
+  bfloat16: 2,
+  int8: 1,
+  uint8: 1,
+  int16: 2,
+  uint16: 2,
+  conjugate64: 8,
+  conjugate128: 16,
+};
+export const TYPES = Object.keys(TYPE_BYTES) as readonly StoredType[];
 export const ALGEBRAS: readonly AlgebraKind[] = [
   "plus-times",
   "max-plus",

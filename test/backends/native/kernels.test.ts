@@ -162,6 +162,88 @@ describe.runIf(kernels)("at the edges", () => {
     );
   });
 
+  /** The bits of the small integers from -2 to 2. */
+  const BITS = { float16: [0xc000, 0xbc00, 0, 0x3c00, 0x4000], bfloat16: [0xc000, 0xbf80, 0, 0x3f80, 0x4000] };
+  const INTEGERS = { int8: Int8Array, uint8: Uint8Array, int16: Int16Array, uint16: Uint16Array };
+
+  /** An operand of small integers in a stored type, and its values in `dtype`. */
+  function encoded(operand, type) {
+    const { data, shape, dtype } = operand;
+    if (type === "conjugate")
+      return [
+        { ...operand, isConjugated: true },
+        { ...operand, data: data.map((x, at) => (at % 2 ? -x : x)) },
+      ];
+    const reals = Array.from({ length: elementCount(shape) }, (_, at) => Number(data[isComplex(dtype) ? 2 * at : at]));
+    // An unsigned type wraps the negative ones to its largest, which a signed load would get wrong.
+    const stored = type in BITS ? Uint16Array.from(reals, (x) => BITS[type][x + 2]) : INTEGERS[type].from(reals);
+    return [
+      { data: stored, shape, dtype: type },
+      { data: type in BITS ? reals : stored, shape, dtype: "int32" },
+    ];
+  }
+
+  test.each([
+    ...Object.keys(BITS).flatMap((type) => ["float32", "float64", "complex64", "complex128"].map((to) => [type, to])),
+    ...Object.keys(INTEGERS).flatMap((type) => ALL_DTYPES.filter((to) => to !== "bool").map((to) => [type, to])),
+    ["conjugate", "complex64"],
+    ["conjugate", "complex128"],
+  ])("an operand stored as %s is read as %s", (type, dtype) => {
+    // Sums of the largest uint16 stay exact in float32 only while they are short.
+    const values = { dtypes: [dtype], maxWork: type === "uint16" ? 2 ** 7 : 2 ** 12 };
+    const size = fc.constantFrom(3, 16, 37, 100);
+    const matrixVector = fc.tuple(size, size, fc.boolean()).map(([i, j, byRows]) => ({
+      equation: byRows ? "ij,j->i" : "ij,i->j",
+      operands: [filled([i, j], dtype), filled([byRows ? j : i], dtype, 1)],
+    }));
+    fc.assert(
+      fc.property(fc.oneof(pairwiseProblems(values), matrixVector), fc.nat(), ({ equation, operands }, seed) => {
+        const narrow = seed % 4 === 0 ? 1 : 0;
+        const [stored, plain] = encoded(operands[narrow], type);
+        const program = { ...programOf(equation, operands), stored: [undefined, undefined].with(narrow, stored) };
+        const expected = naiveEinsum(equation, operands.with(narrow, plain), { dtype });
+        for (const target of [REAL, whimsical(seed)]) {
+          expectSameTensor(compile(program, target).run(operands.with(narrow, stored), {})[0], expected);
+        }
+      }),
+      { numRuns },
+    );
+  });
+
+  test("every float16 is read exactly", () => {
+    const halves = { data: Uint16Array.from({ length: 2 ** 16 }, (_, bits) => bits), shape: [2 ** 16] };
+    const expected = Float32Array.from(halves.data, (bits) => {
+      const [sign, exponent, fraction] = [bits >> 15 ? -1 : 1, (bits >> 10) & 31, (bits & 1023) / 1024];
+      if (exponent === 31) return fraction ? NaN : sign * Infinity;
+      return sign * (exponent ? 1 + fraction : 2 * fraction) * 2 ** (exponent - 15);
+    });
+    const program = { ...programOf("i->i", [halves]), dtype: "float32", stored: [{ dtype: "float16" }] };
+    expect(compile(program).run([halves], {})[0].data).toEqual(expected);
+  });
+
+  test.each(["float32", "complex128", "int32"])("a %s result is written through strides, or added to", (dtype) => {
+    const fused = fc.constantFrom("i,ij,ij->j", "i,ij,ij->ji").map((equation) => ({
+      equation,
+      operands: [[1009], [1009, 67], [1009, 67]].map((shape, seed) => filled(shape, dtype, seed)),
+    }));
+    const problems = fc.oneof(pairwiseProblems({ dtypes: [dtype], maxWork: 2 ** 14 }), chains(dtype, 1, 3), fused);
+    fc.assert(
+      fc.property(problems, fc.nat(), fc.boolean(), ({ equation, operands }, seed, accumulates) => {
+        const result = naiveEinsum(equation, operands);
+        const before = filled(result.shape, dtype, seed);
+        const after = { ...result, data: result.data.map((x, at) => x + (accumulates ? before.data[at] : 0)) };
+        for (const target of [MODEST, whimsical(seed)]) {
+          const into = scattered(before, seed);
+          const program = { ...programOf(equation, operands), written: { strides: into.strides, accumulates } };
+          compile(program, target).run(operands, {}, into);
+          // The gaps between the elements are compared too.
+          expectSameTensor(into, scattered(after, seed));
+        }
+      }),
+      { numRuns },
+    );
+  });
+
   test("a zero stride repeats an axis", () => {
     const [row, matrix] = [filled([67], "float32"), filled([33, 67], "float32", 1)];
     const repeated = { ...matrix, data: Float32Array.from(matrix.data, (_, at) => row.data[at % 67]) };

@@ -3,7 +3,7 @@
 namespace einpath {
 namespace {
 
-constexpr Offset TYPE_BYTES[TYPE_COUNT] = {4, 8, 4, 8, 8, 16, 1};
+constexpr Offset TYPE_BYTES[STORED_COUNT] = {4, 8, 4, 8, 8, 16, 1, 2, 2, 1, 1, 2, 2, 8, 16};
 
 /** The bytes of a buffer that lie before a view's origin, and those that lie after its element there. */
 struct Room {
@@ -12,7 +12,7 @@ struct Room {
 
 bool readView(View& view, Room& room, Reader& reader, Type type, const Kernels& kernels, Table<Buffer> buffers) {
   const Offset index = reader.below(buffers.count), offset = reader.below(MAX_WORD);
-  const Type stored = Type(reader.below(TYPE_COUNT));
+  const int stored = int(reader.below(STORED_COUNT));
   view.isStaged = reader.flag();
   view.isFetched = reader.flag();
   if (!reader.isValid) return false;
@@ -20,8 +20,8 @@ bool readView(View& view, Room& room, Reader& reader, Type type, const Kernels& 
   room = {offset, buffers.entries[index].bytes - offset - view.elementBytes};
   if (room.after < 0) return false;
   view.origin = buffers.entries[index].first + offset;
-  view.convert = stored == type ? nullptr : kernels.converter(stored, type);
-  return stored == type || (view.convert && view.isStaged);
+  view.conversion = stored == type ? Conversion{} : kernels.conversion(stored, type);
+  return stored == type || view.conversion.convert;
 }
 
 bool readLoop(Loop& loop, Room* rooms, Reader& reader, const View* views) {
@@ -65,8 +65,14 @@ bool findKernel(Nest& nest, const AlgebraKernels& algebra) {
                  : nest.kernel == FOLD  ? algebra.fold[nest.second]
                  : nest.kernel == DOT   ? algebra.dot[nest.second]
                                         : nullptr;
-  if (views[OUT].convert || (nest.second == ABSENT && views[B].isStaged)) return false;
-  if (nest.kernel == TRANSPOSE) return !views[A].convert && views[A].isStaged && !views[OUT].isStaged;
+  if (views[OUT].conversion.convert || (nest.second == ABSENT && views[B].isStaged)) return false;
+  if (nest.kernel == TRANSPOSE) return !views[A].conversion.convert && views[A].isStaged && !views[OUT].isStaged;
+  if (views[B].conversion.convert && !views[B].isStaged) return false;
+  if (const Conversion& own = views[A].conversion; own.convert && !views[A].isStaged) {
+    nest.compute = nest.kernel == DOT && nest.second == ADJACENT    ? own.dot
+                   : nest.kernel == FOLD && nest.second == CONSTANT ? own.fold
+                                                                    : nullptr;
+  }
   if (nest.kernel == DOT && views[OUT].isStaged) return false;
   if (nest.kernel == PRODUCT && nest.second != ADJACENT) return false;
   return nest.compute && (!nest.prepare || (views[A].isStaged && views[B].isStaged));
@@ -82,6 +88,7 @@ bool readNest(Nest& nest, Reader& reader, Kernel kernel, const Kernels& kernels,
   nest.elementBytes = TYPE_BYTES[type];
   nest.second = Second(reader.within(ABSENT, CONSTANT));
   nest.isInRounds = reader.flag();
+  nest.accumulates = reader.flag();
   Room rooms[SIDE_COUNT];
   for (int side = 0; side < SIDE_COUNT; side++) {
     if (!readView(nest.views[side], rooms[side], reader, type, kernels, buffers)) return false;

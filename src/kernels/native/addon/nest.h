@@ -26,8 +26,8 @@ struct View {
   bool isStaged;
   /** Whether each tile's part is fetched while the tile before it runs. */
   bool isFetched;
-  /** Set if it is stored in another type than the nest's. */
-  Convert convert;
+  /** All null if it is stored in the nest's type. */
+  Conversion conversion;
 };
 
 /** Some loops that are cut into several tiles, the one that moves most often first. */
@@ -47,6 +47,8 @@ struct Nest {
   Second second;
   /** Whether every task finishes one tile of the sums before any starts the next. Otherwise a task does all its own. */
   bool isInRounds;
+  /** Whether the result is added to what is there. */
+  bool accumulates;
   View views[SIDE_COUNT];
   /** Where each group's loops start, innermost first, and where the last one's end. */
   int starts[GROUP_COUNT + 1];

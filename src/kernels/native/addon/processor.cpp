@@ -39,7 +39,7 @@ unsigned savedState() {
 
 const Kernels* kernelsNamed(const char* name) {
   constexpr unsigned YMM_STATE = 0x06, ZMM_STATE = 0xe6;
-  if (!hasAll(cpuid(1).c, bit_OSXSAVE | bit_AVX | bit_FMA)) return nullptr;
+  if (!hasAll(cpuid(1).c, bit_OSXSAVE | bit_AVX | bit_FMA | bit_F16C)) return nullptr;
   const unsigned features = cpuid(7).b, state = savedState();
   if (!hasAll(features, bit_AVX2) || !hasAll(state, YMM_STATE)) return nullptr;
   if (strcmp(name, "avx2") == 0) return &avx2;

@@ -118,14 +118,15 @@ bool Staging::listLines(const Offset* extents, const Offset* strides, int laneFi
 /** Kernels compute on whole vectors. What an earlier job left in the spare lanes could be subnormal, and slow them. */
 void Staging::clearPadding(Offset lanes) {
   const Offset bytes = nest.views[side].elementBytes, used = lanes - (panels - 1) * width;
-  if (used == width || (nest.kernel != PRODUCT && !nest.views[side].convert) || side == OUT) return;
-  char* lastPanel = stage.data + (nest.views[side].convert ? STAGE_SPACING : 0) + (panels - 1) * lines * width * bytes;
+  if (used == width || (nest.kernel != PRODUCT && !nest.views[side].conversion.convert) || side == OUT) return;
+  char* lastPanel =
+      stage.data + (nest.views[side].conversion.convert ? STAGE_SPACING : 0) + (panels - 1) * lines * width * bytes;
   memset(lastPanel, 0, size_t(lines * width * bytes));
 }
 
 void Staging::pack(char* origin, Wishes& wishes) {
   if (origin == held) return;
-  const Convert convert = nest.views[side].convert;
+  const Convert convert = nest.views[side].conversion.convert;
   nest.kernels->pack(move, origin, convert ? stage.data + STAGE_SPACING : stage.data, wishes);
   if (convert) convert(stage.data, stage.data + STAGE_SPACING, panels * lines * width);
   if (side == OUT) return;

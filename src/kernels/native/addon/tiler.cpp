@@ -39,7 +39,7 @@ Wishes Tiler::wishesAfter(Offset task, Offset sumTile, char* const* origins) {
 }
 
 bool Tiler::hasAdjacentLanes(Side side) const {
-  Offset bytes = nest.elementBytes;
+  Offset bytes = nest.views[side].elementBytes;
   for (int index = 0; index < nest.starts[LANES + 1]; bytes *= extents[index++]) {
     if (extents[index] > 1 && nest.loops[index].strides[side] != bytes) return false;
   }
@@ -109,7 +109,7 @@ bool Tiler::run(Offset task, Offset first, Offset end) {
       stagings[A].transpose(origins[A], origins[OUT], wishes);
       continue;
     }
-    tile.accumulates = sumTile > 0;
+    tile.accumulates = sumTile > 0 || nest.accumulates;
     if (views[A].isStaged) stagings[A].pack(origins[A], whileMoving);
     if (views[B].isStaged) stagings[B].pack(origins[B], whileMoving);
     if (views[OUT].isStaged && sumTile == first && tile.accumulates) stagings[OUT].pack(origins[OUT], whileMoving);

@@ -5,24 +5,32 @@
 namespace einpath {
 namespace {
 
+/** Reads an argument that is stored in the type that is computed in. See widen.h for the others. */
+struct AsItIs {
+  template <class V, class Span>
+  static INLINE V read(const char* first, Offset lane, Span span) {
+    return span.template load<V>(first + lane);
+  }
+};
+
 /** One vector of terms, `lane` bytes along. */
-template <class A, Second SECOND, class Span>
+template <class A, Second SECOND, class Reader, class Span>
 INLINE typename A::V term(const char* a, const char* b, Offset lane, Span span) {
   using V = typename A::V;
-  const V x = span.template load<V>(a + lane);
+  const V x = Reader::template read<V>(a, lane, span);
   if constexpr (SECOND == ABSENT) return x;
   else return A::mul(x, SECOND == CONSTANT ? A::spread(b) : span.template load<V>(b + lane));
 }
 
-template <class A, Second SECOND, int VECTORS, class Span>
+template <class A, Second SECOND, class Reader, int VECTORS, class Span>
 INLINE void foldVectors(const Tile& tile, const char* a, const char* b, char* out, Offset lane, Span span) {
   using V = typename A::V;
   // A sum starts from its first term, which keeps the sign of a zero.
   V sums[VECTORS];
-  UNROLLED for (int v = 0; v < VECTORS; v++) sums[v] = term<A, SECOND>(a, b, lane + v * VECTOR, span);
+  UNROLLED for (int v = 0; v < VECTORS; v++) sums[v] = term<A, SECOND, Reader>(a, b, lane + v * VECTOR, span);
   for (const Turn *turn = tile.sums.entries + 1, *end = tile.sums.entries + tile.sums.count; turn < end; turn++) {
     UNROLLED for (int v = 0; v < VECTORS; v++) {
-      sums[v] = A::add(sums[v], term<A, SECOND>(a + turn->a, b + turn->b, lane + v * VECTOR, span));
+      sums[v] = A::add(sums[v], term<A, SECOND, Reader>(a + turn->a, b + turn->b, lane + v * VECTOR, span));
     }
   }
   UNROLLED for (int v = 0; v < VECTORS; v++) {
@@ -32,7 +40,7 @@ INLINE void foldVectors(const Tile& tile, const char* a, const char* b, char* ou
 }
 
 /** Each lane is one element of the result: element-wise products, tiny batches, sums down columns. */
-template <class A, Second SECOND>
+template <class A, Second SECOND, class Reader = AsItIs>
 void fold(const Tile& given) {
   const Tile tile = given;
   const Offset blockBytes = tile.laneBytes - tile.laneBytes % (4 * VECTOR);
@@ -40,9 +48,10 @@ void fold(const Tile& given) {
     const char *a = tile.a + row->a, *b = tile.b + row->b;
     char* out = tile.out + row->out;
     Offset lane = 0;
-    for (; lane < blockBytes; lane += 4 * VECTOR) foldVectors<A, SECOND, 4>(tile, a, b, out, lane, Whole{});
-    for (; lane + VECTOR <= tile.laneBytes; lane += VECTOR) foldVectors<A, SECOND, 1>(tile, a, b, out, lane, Whole{});
-    if (lane < tile.laneBytes) foldVectors<A, SECOND, 1>(tile, a, b, out, lane, Part{tile.laneBytes - lane});
+    for (; lane < blockBytes; lane += 4 * VECTOR) foldVectors<A, SECOND, Reader, 4>(tile, a, b, out, lane, Whole{});
+    for (; lane + VECTOR <= tile.laneBytes; lane += VECTOR)
+      foldVectors<A, SECOND, Reader, 1>(tile, a, b, out, lane, Whole{});
+    if (lane < tile.laneBytes) foldVectors<A, SECOND, Reader, 1>(tile, a, b, out, lane, Part{tile.laneBytes - lane});
   }
 }
 
@@ -57,7 +66,7 @@ INLINE typename A::V across(typename A::V x) {
 constexpr Offset DOT_BLOCK = 64 * VECTOR;
 
 /** The lanes run along the sums: dot products and sums along rows. Four rows go together, to hide each add's delay. */
-template <class A, Second SECOND>
+template <class A, Second SECOND, class Reader = AsItIs>
 void dot(const Tile& given) {
   using V = typename A::V;
   constexpr int ROWS = 4;
@@ -83,13 +92,14 @@ void dot(const Tile& given) {
         V sums[ROWS];
         UNROLLED for (int r = 0; r < ROWS; r++) sums[r] = A::zero();
         for (; lane < stop; lane += VECTOR) {
-          UNROLLED for (int r = 0; r < ROWS; r++) sums[r] = A::add(sums[r], term<A, SECOND>(a[r], b[r], lane, Whole{}));
+          UNROLLED for (int r = 0; r < ROWS; r++) sums[r] =
+              A::add(sums[r], term<A, SECOND, Reader>(a[r], b[r], lane, Whole{}));
         }
         UNROLLED for (int r = 0; r < ROWS; r++) totals[r] = A::add(totals[r], sums[r]);
       }
       if (wholeBytes == tile.laneBytes) continue;
       UNROLLED for (int r = 0; r < ROWS; r++) {
-        totals[r] = A::add(totals[r], inTail ? term<A, SECOND>(a[r], b[r], wholeBytes, tail) : A::zero());
+        totals[r] = A::add(totals[r], inTail ? term<A, SECOND, Reader>(a[r], b[r], wholeBytes, tail) : A::zero());
       }
     }
     UNROLLED for (int r = 0; r < ROWS; r++) {

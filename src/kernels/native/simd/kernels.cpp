@@ -1,9 +1,9 @@
 // Compiled once for each instruction set, with KERNELS as its name and VECTOR_BYTES as its width.
-#include "convert.h"
 #include "fold.h"
 #include "log-product.h"
 #include "move.h"
 #include "product.h"
+#include "widen.h"
 
 namespace einpath {
 namespace {
@@ -68,6 +68,6 @@ const AlgebraKernels* kernelsOf(Type type, Algebra algebra) {
 
 }  // namespace
 
-const Kernels KERNELS{VECTOR, TILE_VECTORS, kernelsOf, converter, moveAny<true>, moveAny<false>};
+const Kernels KERNELS{VECTOR, TILE_VECTORS, kernelsOf, conversion, moveAny<true>, moveAny<false>};
 
 }  // namespace einpath

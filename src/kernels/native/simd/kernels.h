@@ -7,8 +7,10 @@ namespace einpath {
 
 using Offset = int64_t;
 
-// These three are as in ../abi.ts.
+// These four are as in ../abi.ts.
 enum Type { FLOAT32, FLOAT64, INT32, INT64, COMPLEX64, COMPLEX128, BOOL, TYPE_COUNT };
+/** These follow the types, and are only ever read. */
+enum Stored { FLOAT16 = TYPE_COUNT, BFLOAT16, INT8, UINT8, INT16, UINT16, CONJUGATE64, CONJUGATE128, STORED_COUNT };
 enum Algebra { PLUS_TIMES, MAX_PLUS, MIN_PLUS, MAX_TIMES, LOG_PLUS, TIMES_TIMES, ALGEBRA_COUNT };
 /** The most bytes of one operand that a tile may stage. */
 constexpr Offset STAGE_BYTES = 1 << 20;
@@ -93,13 +95,22 @@ struct AlgebraKernels {
 
 using Convert = void (*)(char* to, const char* from, Offset count);
 
+/** How an argument that is stored in one type is read as another. A null member does not exist for the pair. */
+struct Conversion {
+  /** For a stage. It may go on to the end of a vector. */
+  Convert convert;
+  /** Sums of products that convert `a` as they read it, with `b` adjacent and constant. */
+  TileKernel dot, fold;
+};
+
 /** The kernels for one instruction set. */
 struct Kernels {
   Offset vectorBytes;
   /** The width of the product's register tile. */
   Offset tileVectors;
   const AlgebraKernels* (*of)(Type, Algebra);
-  Convert (*converter)(Type from, Type to);
+  /** `from` is a Type or a Stored. */
+  Conversion (*conversion)(int from, Type to);
   void (*pack)(const Move&, char* array, char* stage, Wishes&);
   void (*unpack)(const Move&, char* array, char* stage, Wishes&);
 };

@@ -46,6 +46,9 @@ bool startThread(void (*run)(void*), void* argument) {
   const auto enter = [](void* given) -> void* {
     const Start own = *static_cast<Start*>(given);
     free(given);
+#if defined(__linux__)
+    pthread_setname_np(pthread_self(), "einpath");
+#endif
     own.run(own.argument);
     return nullptr;
   };

@@ -15,6 +15,13 @@ namespace einpath {
 
 namespace {
 
+// For tests: AVX-512's vectors and tiles, built from AVX2's instructions.
+#if defined(WIDE_ON_AVX2)
+constexpr bool IS_WIDE_ON_AVX2 = true;
+#else
+constexpr bool IS_WIDE_ON_AVX2 = false;
+#endif
+
 struct Registers {
   unsigned a, b, c, d;
 };
@@ -39,17 +46,14 @@ unsigned savedState() {
 
 const Kernels* kernelsNamed(const char* name) {
   constexpr unsigned YMM_STATE = 0x06, ZMM_STATE = 0xe6;
-  if (!hasAll(cpuid(1).c, bit_OSXSAVE | bit_AVX | bit_FMA | bit_F16C)) return nullptr;
+  // The kernels of a release are compiled for the levels x86-64-v3 and v4, which hold more than vector instructions.
+  constexpr unsigned LZCNT = 1 << 5, AVX512 = bit_AVX512F | bit_AVX512DQ | bit_AVX512CD | bit_AVX512BW | bit_AVX512VL;
+  if (!hasAll(cpuid(1).c, bit_OSXSAVE | bit_AVX | bit_FMA | bit_F16C | bit_MOVBE | bit_POPCNT)) return nullptr;
+  if (!hasAll(cpuid(0x80000001).c, LZCNT)) return nullptr;
   const unsigned features = cpuid(7).b, state = savedState();
-  if (!hasAll(features, bit_AVX2) || !hasAll(state, YMM_STATE)) return nullptr;
+  if (!hasAll(features, bit_AVX2 | bit_BMI | bit_BMI2) || !hasAll(state, YMM_STATE)) return nullptr;
   if (strcmp(name, "avx2") == 0) return &avx2;
-#if defined(WIDE_ON_AVX2)
-  // For tests: AVX-512's vectors and tiles, built from AVX2's instructions.
-  const bool runsWide = ZMM_STATE != 0;
-#else
-  const bool runsWide =
-      hasAll(features, bit_AVX512F | bit_AVX512DQ | bit_AVX512BW | bit_AVX512VL) && hasAll(state, ZMM_STATE);
-#endif
+  const bool runsWide = IS_WIDE_ON_AVX2 || (hasAll(features, AVX512) && hasAll(state, ZMM_STATE));
   return runsWide && strcmp(name, "avx512") == 0 ? &avx512 : nullptr;
 }
 

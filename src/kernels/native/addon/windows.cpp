@@ -1,5 +1,8 @@
 // system.h on Windows.
 #if defined(_WIN32)
+#if !defined(__clang__)
+#error "On Windows, GCC does not align the stack for AVX, and its kernels would crash. Build with Clang."
+#endif
 #include <stdlib.h>
 #include <windows.h>
 

@@ -10,7 +10,7 @@ import { labelsOf, type Program } from "../../program/program.js";
 import type { Executable } from "../backend.js";
 import type { NativeCode } from "./lower.js";
 import { noMemory, resultArray, returnArena, takeArena } from "./memory.js";
-import { nextTurn, timeLeft } from "./turns.js";
+import { inTurns } from "./turns.js";
 
 let cores: number | undefined;
 
@@ -34,22 +34,14 @@ export function runCodeInTurns(
   signal?: AbortSignal,
 ): MaybePromise<void> {
   let [word, tasks] = [0, 0];
-  const advance = (): boolean => {
-    const milliseconds = timeLeft();
-    if (milliseconds <= 0) return false;
+  const advance = (milliseconds: number): boolean => {
     [PROGRESS[0], PROGRESS[1], PROGRESS[2]] = [word, tasks, Math.ceil(1000 * milliseconds)];
     const outcome = addon.run(code, arrays, Math.min(threads, (cores ??= coreCount())), PROGRESS);
     [word, tasks] = [PROGRESS[0], PROGRESS[1]];
     if (outcome !== PAUSED) check(outcome);
     return outcome !== PAUSED;
   };
-  const finish = async (): Promise<void> => {
-    do {
-      await nextTurn();
-      signal?.throwIfAborted();
-    } while (!advance());
-  };
-  return advance() ? undefined : finish();
+  return inTurns(advance, signal);
 }
 
 function check(outcome: number): void {

@@ -1,15 +1,17 @@
 // Shares the event loop between asynchronous runs and everything else. All runs together get a few milliseconds in
 // each turn of the loop, however many they are and however short.
 import { setImmediate } from "node:timers";
+import type { MaybePromise } from "../../core/drive.js";
 
 const TURN_MS = 5;
 
 /** When this turn's time is up. Undefined until a run has asked. */
 let deadline: number | undefined;
-const waiting: (() => void)[] = [];
+/** The runs that got no time in this turn go first in the next, in the order in which they came, so none starves. */
+const unserved: (() => void)[] = [];
+const served: (() => void)[] = [];
 
-/** The milliseconds that runs may still take in this turn. */
-export function timeLeft(): number {
+function timeLeft(): number {
   const now = performance.now();
   if (deadline === undefined) {
     deadline = now + TURN_MS;
@@ -18,15 +20,27 @@ export function timeLeft(): number {
   return deadline - now;
 }
 
-/** The runs that wait go in the order in which they came. */
-export function nextTurn(): Promise<void> {
-  return new Promise((resolve) => waiting.push(resolve));
-}
-
 function startTurn(): void {
   deadline = undefined;
-  const woken = waiting.splice(0);
-  // The first may take all the time. It then waits behind the others.
-  if (woken.length > 1) woken.push(woken.shift()!);
-  for (const resolve of woken) resolve();
+  for (const wake of unserved.splice(0).concat(served.splice(0))) wake();
+}
+
+/**
+ * Calls `advance`, with the milliseconds that it may take, until it says that it has finished. That is at most once in
+ * a turn. The result is a promise only if the first call was not enough.
+ */
+export function inTurns(advance: (milliseconds: number) => boolean, signal?: AbortSignal): MaybePromise<void> {
+  let queue = unserved;
+  const attempt = (): boolean => {
+    const milliseconds = timeLeft();
+    queue = milliseconds > 0 ? served : unserved;
+    return milliseconds > 0 && advance(milliseconds);
+  };
+  const finish = async (): Promise<void> => {
+    do {
+      await new Promise<void>((resolve) => queue.push(resolve));
+      signal?.throwIfAborted();
+    } while (!attempt());
+  };
+  return attempt() ? undefined : finish();
 }

@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { contractAsync, contractExpression, sharedIntermediates } from "../../src/index.js";
 import { countingBackend } from "../api/helpers.js";
+import { BACKENDS } from "../support/backends.js";
 import { expectSameTensor } from "../support/compare.js";
 import { naiveEinsum } from "../support/naive.js";
 import { problems } from "../support/problems.js";
@@ -10,10 +11,7 @@ const builtIn = (backend) => () => ({ backend, live: new Set() });
 
 describe.each([
   ["auto", builtIn("auto")],
-  ["js", builtIn("js")],
-  ["wasm", builtIn("wasm")],
-  ["native", builtIn("native")],
-  ["onnx-cpu", builtIn("onnx-cpu")],
+  ...BACKENDS.map((name) => [name, builtIn(name)]),
   ["a user's einsum", () => countingBackend()],
   ["a user's three operations", () => countingBackend(["einsum", "tensordot", "transpose"])],
   ["a user's asynchronous operations", () => countingBackend(["einsum", "tensordot"], { async: true })],

@@ -8,19 +8,26 @@ import { messageOf } from "../../core/errors.js";
 export function ownFile(): string | undefined {
   try {
     // A bundler that writes CommonJS leaves `import.meta` empty, and says nothing of that inside a `try`.
-    return import.meta.url ?? __filename;
+    // `__filename` would bring in tsup's shim, which throws in such a bundle.
+    return import.meta.url ?? module.filename;
   } catch {
     return undefined;
   }
 }
 
+/** musl's loader may be installed beside glibc's, so only what is in this process tells. */
+function usesMusl(): boolean {
+  try {
+    return readFileSync("/proc/self/maps", "latin1").includes("ld-musl");
+  } catch {
+    // Node's permission model hides /proc. A report needs no permission, but is slow to make.
+    return !(process.report.getReport() as { header: { glibcVersionRuntime?: string } }).header.glibcVersionRuntime;
+  }
+}
+
 /** The folder of `prebuilds` for this machine. scripts/native/targets.js has the same names. */
 function platformName(): string {
-  const name = `${process.platform}-${process.arch}`;
-  // glibc's loader is at hand wherever musl's is installed beside it, so only what is in this process tells.
-  return process.platform === "linux" && readFileSync("/proc/self/maps", "latin1").includes("ld-musl")
-    ? `${name}-musl`
-    : name;
+  return `${process.platform}-${process.arch}${process.platform === "linux" && usesMusl() ? "-musl" : ""}`;
 }
 
 /** Throws the reason if there is none. */
@@ -41,11 +48,11 @@ export function addonFile(): string {
 }
 
 export function openAddon(file: string): unknown {
-  const module = { exports: {} };
+  const addon = { exports: {} };
   try {
-    process.dlopen(module, file);
+    process.dlopen(addon, file);
   } catch (cause) {
     throw new Error(`the addon failed to load: ${messageOf(cause)}`, { cause });
   }
-  return module.exports;
+  return addon.exports;
 }

@@ -1,27 +1,21 @@
-// Measures what this machine allows WebAssembly, and how near the wasm backend's kernels come. Prints Markdown.
-// Usage: node bench/ceilings.js [kernels] [threads] [semirings] [memory] [scaling]
+// Measures what this machine allows, and how near a backend's kernels come. Prints Markdown.
+// Usage: node bench/ceilings.js [--backend wasm] [kernels] [threads] [semirings] [dtypes] [memory] [scaling] [latency]
 import { execFileSync } from "node:child_process";
 import { availableParallelism, cpus } from "node:os";
 import { fileURLToPath } from "node:url";
-import { compileString } from "assemblyscript/asc";
-import { contract, contractPath } from "einpath";
+import { parseArgs } from "node:util";
+import { contract, contractAsync, contractPath, listBackends } from "einpath";
+import { ceilingsOf } from "./lib/ceilings.js";
+import { race } from "./lib/race.js";
 import { operandsOf, product } from "./lib/workloads.js";
 
-const BYTES = { float32: 4, float64: 8, complex64: 8, complex128: 16 };
+const { values: flags, positionals: asked } = parseArgs({
+  allowPositionals: true,
+  options: { backend: { type: "string", default: "native" }, peak: { type: "string" } },
+});
+const { backend } = flags;
 
-/** The best time of each call, in seconds. The calls take turns, so that they meet the same noise. */
-function race(calls, budget = 0.6) {
-  const best = calls.map(() => Infinity);
-  const end = performance.now() + 1000 * budget;
-  for (let turn = 0; turn < 3 || performance.now() < end; turn++) {
-    calls.forEach((call, index) => {
-      const start = performance.now();
-      call();
-      best[index] = Math.min(best[index], (performance.now() - start) / 1000);
-    });
-  }
-  return best;
-}
+const BYTES = { float32: 4, float64: 8, complex64: 8, complex128: 16 };
 
 function workload(dtype, equation, sizes) {
   const terms = equation.split("->")[0].split(",");
@@ -31,7 +25,7 @@ function workload(dtype, equation, sizes) {
 /** A call of `contract` whose last element has been checked against the js backend on a slice of the operands. */
 function checkedCall(work, options = {}) {
   const operands = operandsOf(work);
-  const call = () => contract(work.equation, ...operands, { backend: "wasm", ...options });
+  const call = () => contract(work.equation, ...operands, { backend, ...options });
   const [inputs, output] = work.equation.split("->");
   const slices = inputs.split(",").map((term, t) => {
     const { data, shape, dtype } = operands[t];
@@ -54,33 +48,10 @@ const ms = (seconds) => `${(1000 * seconds).toPrecision(3)} ms`;
 const percent = (share) => `${Math.round(100 * share)}%`;
 const megabytes = (bytes) => `${Math.round(bytes / 1e6)} MB`;
 
-/** Vector multiply-adds a second, on registers alone: six chains of products and six of sums, none waiting on another. */
-async function arithmeticCeiling() {
-  const chains = [..."012345"];
-  const source = `export function spin(turns: i32, seed: f32): f32 {
-    const x = f32x4.splat(seed);
-    ${chains.map((n) => `let p${n} = f32x4.splat(seed + ${n}), s${n} = f32x4.splat(seed - ${n});`).join("")}
-    do { ${chains.map((n) => `p${n} = f32x4.mul(p${n}, x); s${n} = f32x4.add(s${n}, x);`).join("")} } while (--turns);
-    return ${chains.map((n) => `f32x4.extract_lane(f32x4.add(p${n}, s${n}), 0)`).join(" + ")};
-  }`;
-  const { binary } = await compileString(source, { enable: ["simd"], optimizeLevel: 3, runtime: "stub" });
-  const { spin } = (await WebAssembly.instantiate(binary)).instance.exports;
-  return (6 * 1e7) / race([() => spin(1e7, 1)])[0];
-}
-
-/** Bytes a second that one thread reads from a large array, by the system's memcpy into a buffer that stays in cache. */
-function bandwidthCeiling() {
-  const [source, window] = [new Uint8Array(2 ** 26).fill(1), new Uint8Array(2 ** 17)];
-  const read = () => {
-    for (let at = 0; at < source.length; at += window.length) window.set(source.subarray(at, at + window.length));
-  };
-  return source.length / race([read])[0];
-}
-
 const square = (dtype, n) => workload(dtype, "ij,jk->ik", { i: n, j: n, k: n });
 
 async function kernels() {
-  const [vectorRate, byteRate] = [await arithmeticCeiling(), bandwidthCeiling()];
+  const ceilings = await ceilingsOf((await listBackends()).find(({ name }) => name === backend));
   const cases = {
     "square product": square("float32", 1024),
     "square product, double": square("float64", 768),
@@ -107,19 +78,17 @@ async function kernels() {
     const [inputs, output] = work.equation.split("->");
     const countOf = (labels) => product([...new Set(labels)].map((label) => work.sizes[label] ?? 1));
     const turns = inputs.includes(",") ? countOf(inputs.replace(",", "")) : 0;
-    const vectors = (turns * BYTES[work.dtype] * (work.dtype.startsWith("complex") ? 2 : 1)) / 16;
+    const singles = (turns * BYTES[work.dtype] * (work.dtype.startsWith("complex") ? 2 : 1)) / 4;
     const bytes = [...inputs.split(","), output].reduce((sum, term) => sum + countOf(term) * BYTES[work.dtype], 0);
-    const shares = [vectors / vectorRate / alone, bytes / byteRate / alone].map(percent);
+    const shares = [singles / ceilings.multiplyAdds / alone, bytes / ceilings.bytes / alone].map(percent);
     return [name, `\`${work.equation}\``, work.dtype, ms(alone), ...shares, ms(together)];
   });
   const head = ["kernel", "equation", "dtype", "1 thread", "of arithmetic", "of bandwidth", "all threads"];
   table("Kernels against one thread's ceilings", head, rows);
   console.log(
-    `\nArithmetic: ${((8 * vectorRate) / 1e9).toFixed(1)} GFLOP/s in float32 on 128-bit vectors, half that in float64.`,
+    `\nArithmetic: ${((2 * ceilings.multiplyAdds) / 1e9).toFixed(1)} GFLOP/s in float32, half that in float64.`,
   );
-  console.log(
-    `Bandwidth: ${(byteRate / 1e9).toFixed(1)} GB/s. Times are whole calls, copies and the new result included.`,
-  );
+  console.log(`Bandwidth: ${(ceilings.bytes / 1e9).toFixed(1)} GB/s. Times are whole calls, the new result included.`);
 }
 
 function threads() {
@@ -131,7 +100,7 @@ function threads() {
   const [js] = race([checkedCall(work, { backend: "js" })], 0);
   table(
     "A float32 1024³ product",
-    ["js", "wasm, 1 thread", "wasm, 2 threads", "1 thread over 2", "js over 1 thread", "js over 2"],
+    ["js", "1 thread", "2 threads", "1 thread over 2", "js over 1 thread", "js over 2"],
     [[ms(js), ms(one), ms(two), ...[one / two, js / one, js / two].map((ratio) => ratio.toFixed(2))]],
   );
 }
@@ -148,7 +117,22 @@ function semirings() {
   table("A 512³ product in each semiring, and its time over the ordinary one", ["dtype", ...names], rows);
 }
 
+/** Sparse ones and zeros, whose sums are exact in every dtype. */
+function dtypes() {
+  const size = 400;
+  const ones = Float64Array.from({ length: size * size }, (_, at) => +((at * 7919) % 1009 < 50));
+  const names = ["float32", "float64", "int32", "int64", "bool"];
+  const calls = names.map((dtype) => {
+    const operand = contract("ij->ij", { data: ones, shape: [size, size] }, { dtype });
+    const call = (options) => contract("ij,jk->ik", operand, operand, options);
+    if (`${call({ backend }).data}` !== `${call({ backend: "js" }).data}`) throw new Error(`${dtype} is wrong.`);
+    return () => call({ backend });
+  });
+  table(`A ${size}³ product in each dtype`, names, [race(calls).map(ms)]);
+}
+
 const MEMORY_CASES = [
+  workload("float64", "i,ij,ij->j", { i: 10000, j: 4000 }),
   workload("float32", "ij,j->i", { i: 10000, j: 10000 }),
   workload("float64", "ij->ji", { i: 5000, j: 5000 }),
   workload("float64", "pi,qj,ijkl,rk,sl->pqrs", new Proxy({}, { get: () => 64 })),
@@ -160,7 +144,7 @@ function printPeak(index) {
   const work = MEMORY_CASES[index];
   const operands = operandsOf(work);
   const before = process.memoryUsage.rss();
-  const { data } = contract(work.equation, ...operands, { backend: "wasm", optimize: "optimal" });
+  const { data } = contract(work.equation, ...operands, { backend, optimize: "optimal" });
   if (!data.every(Number.isFinite)) throw new Error(`${work.equation} is not finite.`);
   console.log(JSON.stringify({ added: 1024 * process.resourceUsage().maxRSS - before, result: data.byteLength }));
 }
@@ -168,7 +152,7 @@ function printPeak(index) {
 function memory() {
   const rows = MEMORY_CASES.map(({ equation, shapes, dtype }, index) => {
     const { added, result } = JSON.parse(
-      execFileSync(process.execPath, [fileURLToPath(import.meta.url), "--peak", `${index}`]),
+      execFileSync(process.execPath, [fileURLToPath(import.meta.url), "--backend", backend, "--peak", `${index}`]),
     );
     const peak = contractPath(equation, shapes, { optimize: "optimal" }).peakSize * BYTES[dtype];
     const operands = shapes.reduce((sum, shape) => sum + product(shape) * BYTES[dtype], 0);
@@ -205,9 +189,35 @@ function scaling() {
   );
 }
 
-const SECTIONS = { kernels, threads, semirings, memory, scaling };
-const asked = process.argv.slice(2);
-if (asked[0] === "--peak") printPeak(asked[1]);
+/** How long a timer that is due at once has to wait, while long asynchronous calls run. */
+async function latency() {
+  const cases = [
+    ["one 4096³ product", square("float32", 4096), 1],
+    ["a four-index transform", MEMORY_CASES[3], 1],
+    ["100 overlapping 700³ products", square("float32", 700), 100],
+  ];
+  const rows = [];
+  for (const [name, work, count] of cases) {
+    const [expected, operands] = [checkedCall(work)().data.at(-1), operandsOf(work)];
+    const gaps = [];
+    for (let round = 0; round < 4; round++) {
+      const calls = Array.from({ length: count }, () => contractAsync(work.equation, ...operands, { backend }));
+      let last = performance.now();
+      const timer = setInterval(() => round > 0 && gaps.push(-(last - (last = performance.now())) / 1000), 0);
+      const results = await Promise.all(calls).finally(() => clearInterval(timer));
+      if (results.some(({ data }) => data.at(-1) !== expected)) throw new Error(`${name} is wrong.`);
+    }
+    gaps.sort((x, y) => x - y);
+    rows.push([
+      name,
+      ...[0.5, 0.99, 1].map((share) => (gaps.length ? ms(gaps[Math.floor(share * (gaps.length - 1))]) : "-")),
+    ]);
+  }
+  table("Time between turns of the event loop", ["work", "median", "99th percentile", "longest"], rows);
+}
+
+const SECTIONS = { kernels, threads, semirings, dtypes, memory, scaling, latency };
+if (flags.peak) printPeak(flags.peak);
 else if (!asked.every((name) => Object.hasOwn(SECTIONS, name))) {
   console.error(`The sections are ${Object.keys(SECTIONS).join(", ")}.`);
   process.exitCode = 1;

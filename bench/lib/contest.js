@@ -11,7 +11,7 @@ export async function columnsOf(backends, threadCounts = [undefined]) {
   return backends.flatMap((backend) =>
     threadCounts.map((threads) => ({
       name: threadCounts.length > 1 ? `${backend} ×${threads}` : backend,
-      contract: ["js", "wasm", "sync"].includes(backend) ? contract : contractAsync,
+      contract: ["js", "wasm", "native", "sync"].includes(backend) ? contract : contractAsync,
       options: { ...(!["auto", "sync"].includes(backend) && { backend }), ...(threads && { threads }) },
     })),
   );

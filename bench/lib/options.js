@@ -7,8 +7,8 @@ Times whole warm calls beside NumPy, PyTorch and jax-js, and checks the value of
 A SUITE is "basic" (the default), "shuffled" (random pairwise cases), or a .jsonl file with one
 { name, equation, shapes, dtype, path? } a line.
 
-  --backends LIST    js, wasm, onnx-cpu or another backend's name; auto (contractAsync with defaults);
-                     sync (contract with defaults). Default: wasm,onnx-cpu,auto,sync, and js with no SUITE
+  --backends LIST    sync (contract with defaults), auto (contractAsync with defaults), or backends' names.
+                     Default: sync,auto
   --threads LIST     A column for each count. NumPy and PyTorch get the largest. Default: every core
   --filter REGEXP    Only the cases whose names match
   --every N[:K]      Only every Nth case, from the Kth (counted from 0)
@@ -48,7 +48,7 @@ export function readOptions() {
     console.log(USAGE);
     process.exit(0);
   }
-  const backends = values.backends ?? `${positionals.length > 0 ? "" : "js,"}wasm,onnx-cpu,auto,sync`;
+  const backends = values.backends ?? "sync,auto";
   const [every, from = "0"] = (values.every ?? "1").split(":");
   return {
     suites: positionals.length > 0 ? positionals : ["basic"],

@@ -43,11 +43,10 @@ export function formatRow({ name, peers, ours, checkedAgainst }, peerNames) {
 
 /** The geometric mean and the worst case of each of our columns, over each baseline that was measured. */
 export function summarize(rows, ourNames) {
-  const backends = ourNames.filter((name) => !/^(auto|sync)/.test(name));
   const baselines = [
     ["the faster peer", ourNames, (row) => fasterPeer(row.peers)],
     ["jax-js", ourNames, (row) => bestOf(row.peers, ["jax-js"])],
-    ["the best named backend", ourNames.filter((name) => /^auto/.test(name)), (row) => bestOf(row.ours, backends)],
+    ["sync", ourNames.filter((name) => name === "auto"), (row) => bestOf(row.ours, ["sync"])],
   ];
   return baselines.flatMap(([over, names, baseline]) =>
     names.flatMap((name) => {

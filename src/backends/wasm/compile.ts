@@ -1,4 +1,5 @@
 import type { Dense } from "../../core/dense.js";
+import { currentEngine } from "../../kernels/wasm/engine.js";
 import { withThreads } from "../../kernels/wasm/pool.js";
 import { Residents } from "../../kernels/wasm/residents.js";
 import type { Algebra } from "../../nests/algebra.js";
@@ -10,8 +11,6 @@ import type { Floats } from "./transfer.js";
 
 /** Starting a worker costs as much as many small jobs, so none starts until this many could have been shared. */
 const JOBS_BEFORE_THREADS = 100;
-
-let sharableCycles = 0;
 
 export function compileSimd(
   program: Program,
@@ -29,7 +28,7 @@ export function compileSimd(
   return {
     run(inputs, { threads = Infinity, signal }) {
       signal?.throwIfAborted();
-      sharableCycles += usual.parallelCycles;
+      const sharableCycles = (currentEngine().sharableCycles += usual.parallelCycles);
       const wanted =
         usual.parallelCycles > 0 && sharableCycles > JOBS_BEFORE_THREADS * limits.parallelCycles ? threads : 1;
       return withThreads(wanted, (engine, allowed) => {

@@ -33,6 +33,8 @@ export interface Engine {
   readonly workers: ((() => void) | undefined)[];
   /** How many workers have ended or failed to start. */
   failures: number;
+  /** The work so far that workers could have shared. They start only once it would have repaid that. */
+  sharableCycles: number;
   retired?: boolean;
   idleTimer?: ReturnType<typeof setTimeout>;
   bytes: number;
@@ -77,6 +79,7 @@ function createEngine({ module, canFuse }: Compiled, shared: boolean): Engine {
     residentStart,
     workers: [],
     failures: 0,
+    sharableCycles: 0,
     ...viewsOf(memory),
   };
 }

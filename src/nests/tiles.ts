@@ -76,8 +76,9 @@ export function bestTiling(
 function chooseTiles(arrangement: Staging, tariff: Tariff, limits: TileLimits, mayShare: boolean): Tiling {
   const { kernel, groups, depth } = arrangement;
   const loops = groups.flat();
+  const { elementBytes } = tariff.algebra;
   const whole = loops.map((loop) => loop.size);
-  const bytes = SIDES.reduce((sum, side) => sum + reach(loops, side), 0) * tariff.algebra.elementBytes;
+  const bytes = SIDES.reduce((sum, side) => sum + reach(loops, side), 0) * elementBytes;
   const cycles = arrangement.cycles + bytes / 24;
   const isParallel = mayShare && cycles >= PARALLEL_CYCLES;
   const terms = turnsOf(groups[SUMS]);
@@ -93,11 +94,14 @@ function chooseTiles(arrangement: Staging, tariff: Tariff, limits: TileLimits, m
   if (!isSmall && costOf(extents) - cycles > WORTH_REGROWING) extents = regrowBox(loops, start, extents, costOf, units);
   const tasks = loops.reduce((count, { size, out }, axis) => count * (out || isInRounds ? size / extents[axis] : 1), 1);
   const total = isSmall ? cycles : costOf(extents);
-  const fetched = SIDES.filter(
-    (side) =>
-      (kernel === "product" || kernel === "transpose" || arrangement.staged.includes(side)) &&
-      reach(loops, side) * tariff.algebra.elementBytes > tariff.machine.level2Bytes,
-  );
+  const fetched = SIDES.filter((side) => {
+    const isIdle = kernel === "product" || kernel === "transpose" || arrangement.staged.includes(side);
+    // Loads that each miss on their own already overlap, and fetching them too would only double their number.
+    const isDense = loops.some(
+      (loop, axis) => loop[side] && extents[axis] > 1 && Math.abs(loop[side]) * elementBytes < 64,
+    );
+    return isIdle && isDense && reach(loops, side) * elementBytes > tariff.machine.level2Bytes;
+  });
   return { arrangement, extents, isInRounds, fetched, isParallel, cycles: total, taskCycles: Math.ceil(total / tasks) };
 }
 

@@ -6,7 +6,6 @@ import { kindOf } from "../../operands/typed.js";
 import { foldConstants } from "./constants.js";
 import { gainsFromSpinning } from "./cost.js";
 import { CPU, cpuOf, type Device } from "./devices.js";
-import { encodeModel } from "./encode.js";
 import { Graph, type Model } from "./graph.js";
 
 /** A graph that is ready to run. */
@@ -49,6 +48,8 @@ function withBound({ run, release }: Session, bound: readonly Data[]): Session {
 
 async function openModel(model: Model, options: SessionOptions): Promise<Session> {
   const { InferenceSession, Tensor } = await loadRuntime();
+  // The protobuf library would be a third of the time that importing einpath takes.
+  const { encodeModel } = await import("./encode.js");
   const session = await InferenceSession.create(encodeModel(model), options);
   // Only these are kept, so that an idle session does not hold the data that it has copied.
   const { inputs, outputs } = model;

@@ -1,7 +1,7 @@
 import { coreCount } from "#platform/threads";
 import { elementCount, type Dense } from "../../core/dense.js";
 import type { MaybePromise } from "../../core/drive.js";
-import { partsOf, type Data } from "../../core/dtype.js";
+import { ARRAY_TYPES, partsOf, type Data } from "../../core/dtype.js";
 import { EinpathError } from "../../core/errors.js";
 import { shapeOf } from "../../core/network.js";
 import { FEW_BUFFERS, FINISHED, OUT_OF_MEMORY, PAUSED } from "../../kernels/native/abi.js";
@@ -56,6 +56,12 @@ function check(outcome: number): void {
 /** Less work than this takes about as long as the JavaScript round it, so it is not counted against a turn. */
 const BRIEF_CYCLES = 20_000;
 
+/**
+ * V8 makes an array this small within its own heap, several times as fast as a buffer, but gives it a buffer as soon as
+ * an addon asks for its address. So the addon writes a draft, and the result is a copy.
+ */
+const HEAP_BYTES = 64;
+
 /** With `yields`, a long run returns a promise. Constants are read where they lie, like any input. */
 export function nativeExecutable(
   addon: Addon,
@@ -69,6 +75,8 @@ export function nativeExecutable(
   const shapes = program.outputs.map((value) => shapeOf(labelsOf(program, value), program.sizes));
   const lengths = shapes.map((shape) => elementCount(shape) * partsOf(dtype));
   const mayWait = yields && cycles > BRIEF_CYCLES;
+  const isTiny = !mayWait && !program.written && lengths[0] * ARRAY_TYPES[dtype].BYTES_PER_ELEMENT <= HEAP_BYTES;
+  const draft = isTiny ? resultArray(dtype, lengths[0]) : undefined;
 
   return {
     run(inputs, { threads, signal }, into) {
@@ -76,10 +84,10 @@ export function nativeExecutable(
       for (let input = 0, next = 0; input < inputCount; input++) {
         arrays.push((constants?.get(input) ?? inputs[next++]).data);
       }
+      const first = (program.written || !yields ? into?.data : undefined) ?? draft;
       const results: Dense[] = [];
       for (let output = 0; output < shapes.length; output++) {
-        const data =
-          output === 0 && into && (program.written || !yields) ? into.data : resultArray(dtype, lengths[output]);
+        const data = output === 0 && first ? first : resultArray(dtype, lengths[output]);
         arrays.push(data);
         results.push({ data, shape: shapes[output], dtype });
       }
@@ -91,6 +99,7 @@ export function nativeExecutable(
         : runCode(addon, code, arrays, threads);
       if (running) return running.then(() => (arena && returnArena(arena), results));
       if (arena) returnArena(arena);
+      if (draft && first === draft) results[0] = { data: draft.slice(), shape: shapes[0], dtype };
       return results;
     },
   };

@@ -18,6 +18,7 @@ export { blockSparse, csr, csrFromCoo } from "./api/sparse.js";
 export { sddmm, spmm, spmmAsync } from "./api/spmm.js";
 export { tensordot, transpose } from "./api/tensordot.js";
 export { tensor } from "./api/tensor.js";
+export { conj, subarray } from "./api/views.js";
 export { EinpathError } from "./core/errors.js";
 export { getSymbol } from "./parser/symbols.js";
 

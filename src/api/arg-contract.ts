@@ -39,6 +39,9 @@ export function argContract(equation: unknown, ...args: unknown[]): BestAssignme
   if (!SELECTIVE.includes(options.semiring as string)) {
     throw new EinpathError("option", `argContract needs the option semiring, as one of ${SELECTIVE.join(", ")}.`);
   }
+  if (options.accumulate) {
+    throw new EinpathError("option", "argContract cannot accumulate: its assignment is for its own value alone.");
+  }
   const request = requestOf(SYNC, args, options);
   const planned = planRequest(equation, request) as Planned;
   const { output, sizes, names } = planned.network;
@@ -51,7 +54,7 @@ export function argContract(equation: unknown, ...args: unknown[]): BestAssignme
   if (sizes.includes(0)) {
     throw new EinpathError("shape", `Label ${quote(names[sizes.indexOf(0)])} has size 0, so there is no assignment.`);
   }
-  const out = readOut(options.out, [], request.dtype);
+  const out = readOut(options, [], request);
   const { value, indices } = findBest(planned, request);
 
   const assignment = new Map<Label, number>();

@@ -39,6 +39,9 @@ export function contractScaled<Head extends string, Tail extends string, Length>
 ): ScaledResult;
 export function contractScaled(equation: unknown, ...args: unknown[]): ScaledResult {
   const options = checkOptions<ContractOptions>(popOptions(args), CONTRACT_CHECKS, "contractScaled");
+  if (options.accumulate) {
+    throw new EinpathError("option", "contractScaled cannot accumulate: out holds a mantissa, without its exponent.");
+  }
   const given = requestOf(SYNC, args, options);
   const isFloat = isInexact(given.dtype);
   if (given.semiring.mul !== "multiply" || options.semiring === "or-and" || (!isFloat && options.dtype)) {
@@ -52,12 +55,11 @@ export function contractScaled(equation: unknown, ...args: unknown[]): ScaledRes
   const { backend, measure } = rescalers.get(given.backend)!;
   const planned = planRequest(equation, given) as Planned;
 
+  const scaled = { ...given, backend, dtype: isFloat ? given.dtype : "float64" };
+  const out = readOut(options, outputShape(planned.network), scaled);
+  const contraction = compiledFor(planned, scaled);
   // What a cache keeps from a run in pieces is an ordinary array, without its exponent.
-  const isWhole = planned.schedule.sliced.length === 0 && !options.maxMemoryBytes && !options.onProgress;
-  const dtype = isFloat ? given.dtype : "float64";
-  const request = { ...given, backend, dtype, options: isWhole ? options : { ...options, cache: undefined } };
-  const out = readOut(options.out, outputShape(planned.network), dtype);
-  const contraction = compiledFor(planned, request);
+  const request = contraction.needsLoop(scaled) ? { ...scaled, options: { ...options, cache: undefined } } : scaled;
   const { tensor, exponent } = measure(() => runInMemory(contraction, request, request.operands)[0]);
   const decimal = toDecimal(tensor, exponent);
   return { mantissa: deliver(tensor, out, options) as Tensor, exponent: decimal };

@@ -105,7 +105,7 @@ export function contractExpression<Head extends string, Tail extends string, Len
       admit(readInput(args[index], position), position, outlines, semiring),
     );
     const dtype = dtypeFor(semiring, promote(constantDtype, promotedDtype(operands)), options.dtype);
-    const out = options.out && readOut(options.out, resultShape, dtype);
+    const out = options.out && readOut(options, resultShape, { dtype, semiring: semiringOf(semiring) });
     const running = instances.run(backend, dtype, { mode, operands, identities: args, options, out });
     return andThen(running, (results) => deliver(results[0], out, options));
   };

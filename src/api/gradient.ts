@@ -66,7 +66,7 @@ export function gradient(equation: unknown, ...args: unknown[]): Gradients<Tenso
       `The cotangent has shape ${formatShape(given.shape)}, but the result has ${formatShape(shape)}.`,
     );
   }
-  const out = readOut(options.out, shape, request.dtype);
+  const out = readOut(options, shape, request);
   checkResultsFit(compiledFor(planned, request).program);
   const cotangent = given ? cast(given, request.dtype, COTANGENT) : filled(shape, request.dtype, 1);
   const distinct = [...new Set(wrt)];

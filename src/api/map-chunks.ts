@@ -2,6 +2,7 @@ import { intoSink, readWhole } from "../chunks/files.js";
 import type { Write } from "../chunks/fold.js";
 import { mapRows, someRows } from "../chunks/rows.js";
 import { startWatch } from "../chunks/watch.js";
+import { writeInto } from "../chunks/write.js";
 import { overlaps, subview, type Box } from "../core/boxes.js";
 import {
   copyOf,
@@ -13,21 +14,23 @@ import {
   type Dense,
   type Stored,
 } from "../core/dense.js";
+import type { Destination } from "../core/destination.js";
 import type { MaybePromise } from "../core/drive.js";
 import { bytesPerElement, type Data, type DType } from "../core/dtype.js";
 import { counted, describe, EinpathError } from "../core/errors.js";
 import { formatBytes } from "../core/format.js";
 import type { Control } from "../core/progress.js";
+import { SUM_PRODUCT } from "../core/semiring.js";
 import { isSink, isSource, type Input, type Reader, type Sink, type Source } from "../core/source.js";
 import { Tensor } from "../core/tensor.js";
-import { readOut } from "../engine/out.js";
+import { deliver, readOut } from "../engine/out.js";
 import { cast } from "../operands/cast.js";
 import { checkFits } from "../operands/fits.js";
 import { readOperand, readStored, type ArrayView, type Operand } from "../operands/read.js";
 import { checkOptions, RUN_CHECKS, type Checks } from "./options.js";
 
 interface MapOptions extends Pick<Control, "signal" | "onProgress"> {
-  /** A file from `createNpy`, or a contiguous array of the result's shape and dtype, which may be the source. */
+  /** A file from `createNpy`, or an array or a view of the result's shape and dtype, which may be the source. */
   readonly out?: ArrayView | Sink;
   /** Bounds the rows that are in memory at once, coming and going. */
   readonly maxMemoryBytes?: number;
@@ -110,7 +113,9 @@ export async function mapChunks(source: unknown, apply: RowFunction, given?: Map
 
   const bytes = rowCount * rowBytes(first);
   if (!out) checkFits({ largest: bytes, peak: bytes }, dtype, "The result", "Pass createNpy(path) as out.");
-  const target = out ? (readOut(out, shape, dtype) as Dense) : zeros(shape, dtype);
+  const target: Destination = out
+    ? (readOut({ out }, shape, { dtype, semiring: SUM_PRODUCT }) as Destination)
+    : zeros(shape, dtype);
   let budget = maxMemoryBytes;
   if (!isSource(input) && outruns(target, input)) {
     budget -= rowCount * rowBytes(input);
@@ -122,8 +127,8 @@ export async function mapChunks(source: unknown, apply: RowFunction, given?: Map
     }
     input = copyOf(input);
   }
-  await produce((box, data) => (subview(target, box).data as Float64Array).set(data as Float64Array), budget);
-  return new Tensor(target.data, shape, dtype);
+  await produce((box, data) => writeInto(subview(target, box), data), budget);
+  return deliver(target, target);
 }
 
 const RESULT = "The function's result";
@@ -145,9 +150,9 @@ function rowBytes({ shape, dtype }: Input): number {
 }
 
 /** Whether writing the result's rows in order would reach a row of the source before it is read. */
-function outruns(target: Dense, source: Stored): boolean {
+function outruns(target: Stored, source: Stored): boolean {
   const staysBehind = target.data.byteOffset <= source.data.byteOffset && rowBytes(target) <= rowBytes(source);
-  return overlaps(target.data, source.data) && !(staysBehind && isContiguous(source));
+  return overlaps(target.data, source.data) && !(staysBehind && isContiguous(source) && isContiguous(target));
 }
 
 function checkRows(result: Dense, rowCount: number, like: Dense = result): Dense {

@@ -4,13 +4,14 @@ import { checkChoice, suggestion } from "../core/choices.js";
 import { DTYPES } from "../core/dtype.js";
 import { describe, EinpathError } from "../core/errors.js";
 import type { Control } from "../core/progress.js";
+import { isSink } from "../core/source.js";
 import { isPlanText, SEAM } from "../engine/options.js";
 import { checkSemiring } from "../engine/semirings.js";
 import { SharedIntermediates } from "../engine/sharing/cache.js";
 import { OBJECTIVES, OPTIMIZER_NAMES, WEIGHED_OBJECTIVE } from "../paths/request.js";
 
 /** Refuses a bad value of the option `name`. It is not called for `undefined`, which means "not given". */
-type Check = (value: unknown, name: string) => void;
+type Check = (value: unknown, name: string, options?: Readonly<Record<string, unknown>>) => void;
 export type Checks = Readonly<Record<string, Check>>;
 
 export function must(be: string, holds: (value: never) => boolean): Check {
@@ -39,6 +40,13 @@ function checkBackend(value: unknown): void {
   must("a name, or come from defineBackend", () => SEAM in value)(value, "backend");
 }
 
+const checkAccumulate: Check = (value, name, { out } = {}) => {
+  must("true or false", () => typeof value === "boolean")(value, name);
+  if (!value || (out !== undefined && !isSink(out))) return;
+  const obstacle = out ? "A file is replaced whole, so pass an array" : "Pass the array to add to";
+  throw new EinpathError("option", `Option accumulate adds the result to what out holds. ${obstacle} as out.`);
+};
+
 const CONTROL_CHECKS: Checks = {
   threads: positiveInteger,
   signal: must("an AbortSignal", (value: AbortSignal | null) => typeof value?.throwIfAborted === "function"),
@@ -62,6 +70,7 @@ export const RUN_CHECKS: Checks = {
   ...CONTROL_CHECKS,
   dtype: (value) => checkChoice(value, DTYPES, "dtype"),
   out: anObject,
+  accumulate: checkAccumulate,
   cache: must("a cache from sharedIntermediates()", (value) => SharedIntermediates.storeOf(value) !== undefined),
   maxMemoryBytes: aLimit,
   runner: (value) => {
@@ -96,7 +105,7 @@ export function checkOptions<Options>(options: unknown, checks: Checks, caller: 
   const given = options as Record<string, unknown>;
   for (const name in given) {
     if (!Object.hasOwn(checks, name)) throw unknownOption(name, checks, caller);
-    if (given[name] !== undefined) checks[name](given[name], name);
+    if (given[name] !== undefined) checks[name](given[name], name, given);
   }
   (options as Control).signal?.throwIfAborted();
   return options as Options;

@@ -1,17 +1,18 @@
 import type { Box } from "../core/boxes.js";
 import { checkChoice } from "../core/choices.js";
 import { elementCount, formatShape, type Dense, type Shape } from "../core/dense.js";
+import { isPlainFill } from "../core/destination.js";
 import { andThen, type MaybePromise } from "../core/drive.js";
 import { isComplex, isInexact, type Data, type DType } from "../core/dtype.js";
 import { EinpathError } from "../core/errors.js";
 import { SEMIRINGS, SUM_PRODUCT } from "../core/semiring.js";
 import { isSink, isSource, type Sink, type Source } from "../core/source.js";
-import { Tensor } from "../core/tensor.js";
+import type { Tensor } from "../core/tensor.js";
 import { ASYNC } from "../engine/async-mode.js";
 import { evaluate, requestOf } from "../engine/evaluate.js";
 import { SYNC, type Mode } from "../engine/mode.js";
 import type { ContractOptions } from "../engine/options.js";
-import { finishingSink, readOut } from "../engine/out.js";
+import { deliver, finishingSink, readOut } from "../engine/out.js";
 import type { Operand } from "../operands/read.js";
 import { checkShape } from "../operands/shape.js";
 import { readAxes, spellEquation } from "./axes.js";
@@ -84,14 +85,19 @@ function reduceIn(mode: Mode, a: unknown, operation: Reduction, options: ReduceO
     if (operation === "mean") for (let i = 0; i < data.length; i++) (data as Float64Array)[i] /= count;
     return data;
   };
-  const target = readOut(options.out, resultShape, dtype);
+  const target = readOut(options, resultShape, { dtype, semiring });
+  const isApart = target && !isSink(target) && !isPlainFill(target);
   const out = isSink(target)
     ? finishingSink(target, resultShape, (box, data) => (finish(data), withUnitAxes(box, resultAxes)))
-    : target && { ...target, shape: kept.map((axis) => shape[axis]) };
+    : target && !isApart
+      ? { data: target.data, dtype, shape: kept.map((axis) => shape[axis]) }
+      : undefined;
   const equation = spellEquation([[...shape.keys()]], kept);
-  return andThen(evaluate(equation, { ...request, dtype, semiring, options: { ...options, out } }), (result) =>
-    isSource(result) ? result : new Tensor(finish((result as Dense).data), resultShape, dtype),
-  );
+  return andThen(evaluate(equation, { ...request, dtype, semiring, options: { ...options, out } }), (result) => {
+    if (isSource(result)) return result;
+    const data = finish((result as Dense).data);
+    return deliver({ data: out ? (out as Dense).data : data, shape: resultShape, dtype }, target, options);
+  });
 }
 
 /** The operand's dtype, except that a sum or product of bool counts in int32 and a mean is of floats. */

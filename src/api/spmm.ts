@@ -1,6 +1,7 @@
 import type { Box } from "../core/boxes.js";
 import { checkChoice } from "../core/choices.js";
 import { formatShape, type Dense } from "../core/dense.js";
+import { isPlainFill, type Destination } from "../core/destination.js";
 import { andThen, type MaybePromise } from "../core/drive.js";
 import { isFloat, isInexact, type Data } from "../core/dtype.js";
 import { describe, EinpathError } from "../core/errors.js";
@@ -71,7 +72,7 @@ function sparseFirst({ operands, identities }: Request, caller: string): Sparse 
 
 function multiply(mode: Mode, a: unknown, b: unknown, given: unknown, caller: string): MaybePromise<Tensor | Source> {
   const options = checkOptions<SpmmOptions>(given, spmmChecks(), caller);
-  const { reduce = "sum", out } = options;
+  const { reduce = "sum" } = options;
   const request = requestOf(mode, [a, b], options);
   const { pattern, storedEntries } = sparseFirst(request, caller);
   const { shape } = request.operands[1];
@@ -100,10 +101,19 @@ function multiply(mode: Mode, a: unknown, b: unknown, given: unknown, caller: st
 
   const finish = (box: Box, data: Data): Box => (finishRows(pattern, reduce, box, data as Float64Array), box);
   const resultShape = shape.with(0, pattern.shape[0]);
-  const finishing = isSink(out) ? { ...options, out: finishingSink(out, resultShape, finish) } : options;
-  return andThen(evaluate(equation, { ...request, semiring: REDUCTIONS[reduce], options: finishing }), (result) => {
-    if (!isSource(result)) finish({ start: [0], shape: result.shape }, (result as Dense).data);
-    return result;
+  const arithmetic = { dtype: request.dtype, semiring: REDUCTIONS[reduce] };
+  const target = readOut(options, resultShape, arithmetic);
+  // The rows are finished before they go into a view, or are added to anything.
+  const filled = isSink(target)
+    ? finishingSink(target, resultShape, finish)
+    : target && isPlainFill(target)
+      ? { data: target.data, shape: resultShape, dtype: request.dtype }
+      : undefined;
+  return andThen(evaluate(equation, { ...request, ...arithmetic, options: { ...options, out: filled } }), (result) => {
+    if (isSource(result)) return result;
+    const data = filled ? (filled as Dense).data : result.data;
+    finish({ start: [0], shape: resultShape }, data);
+    return deliver({ data, shape: resultShape, dtype: result.dtype }, target, options);
   });
 }
 
@@ -150,7 +160,9 @@ export function sddmm(pattern: AnySparse, a: Operand, b: Operand, options?: Sddm
   }
   const promoted = promotedDtype([left, right]);
   const dtype = checked.dtype ?? (isInexact(promoted) ? promoted : "float64");
-  const out = readOut(checked.out, [matrix.storedEntries], dtype);
+  const out = readOut(checked, [matrix.storedEntries], { dtype, semiring: SUM_PRODUCT }) as Destination | undefined;
+  if (out?.strides)
+    throw new EinpathError("option", "sddmm's out becomes a matrix's entries, so it must be contiguous.");
   const steps: Step[] = [{ args: [1, 2], labels: [0, 1], mask: 0 }];
   const inputs = [
     [0, 1],
@@ -166,6 +178,9 @@ export function sddmm(pattern: AnySparse, a: Operand, b: Operand, options?: Sddm
     steps,
     outputs: [3],
   };
-  const [entries] = runCall(new Contraction(request.backend, program, []), { ...request, out }) as Input[];
-  return new SparseMatrix(withEntries(matrix, deliver(entries, out, options) as Dense));
+  const [entries] = runCall(new Contraction(request.backend, program, []), {
+    ...request,
+    out: out?.addsIn ? undefined : out,
+  }) as Input[];
+  return new SparseMatrix(withEntries(matrix, deliver(entries, out && { ...out, view: undefined }, options) as Dense));
 }

@@ -1,5 +1,6 @@
-import { isContiguous, type Stored } from "../core/dense.js";
+import { isContiguous, stridesOf, type Stored } from "../core/dense.js";
 import { promote, type DType } from "../core/dtype.js";
+import { isNarrow } from "../core/encodings.js";
 import { EinpathError } from "../core/errors.js";
 import { isBuiltin } from "../core/semiring.js";
 import { isSource, type Input } from "../core/source.js";
@@ -37,9 +38,30 @@ export function withPatterns(program: Program, operands: readonly Input[]): Prog
   return sparse.some(Boolean) ? { ...program, sparse } : program;
 }
 
-function storedFormOf({ dtype, strides, decode }: Stored, computed: DType): StoredForm | undefined {
-  if (decode || promote(dtype, computed) !== computed) return undefined;
-  return strides ? { dtype, strides } : dtype === computed ? undefined : { dtype };
+/** Whether a backend's dense steps read an operand that is not row-major in the program's dtype where it lies. */
+export function readsAsStored(
+  { traits }: Pick<Backend, "traits">,
+  { dtype, semiring }: Program,
+  operand: Stored,
+): boolean {
+  return Boolean(traits.readsStoredForms && isBuiltin(semiring) && storedFormOf(operand, dtype));
+}
+
+function storedFormOf(operand: Stored, computed: DType): StoredForm | undefined {
+  // With strides, any box of an encoded array is read in place too.
+  const { dtype, encoding, strides = encoding && stridesOf(operand.shape) } = operand;
+  const isExactInAny = isNarrow(encoding) && dtype === "int32" && computed !== "bool";
+  if (promote(dtype, computed) !== computed && !isExactInAny) return undefined;
+  if (isNarrow(encoding)) return { dtype: encoding, strides };
+  if (encoding === "conjugate") return { dtype, isConjugated: true, strides };
+  return encoding || (!strides && dtype === computed) ? undefined : { dtype, strides };
+}
+
+/** Whether a backend can put a program's first result straight into memory that is strided, or add it there. */
+export function canWriteInPlace({ traits }: Pick<Backend, "traits">, program: Program): boolean {
+  const { semiring, sparse, steps, outputs } = program;
+  const isRead = steps.some(({ args }) => args.includes(outputs[0]));
+  return Boolean(traits.writesInPlace) && isBuiltin(semiring) && !sparse && !isRead;
 }
 
 export function checkTakesSparse({ name, traits }: Pick<Backend, "name" | "traits">): void {
@@ -49,9 +71,8 @@ export function checkTakesSparse({ name, traits }: Pick<Backend, "name" | "trait
 
 /** The dtype to convert an input to before a backend is given it, or undefined if it is ready as it lies. */
 export function conversionOf(program: Program, input: number, operand: Stored): DType | undefined {
-  const stored = program.stored?.[input];
-  const dtype = (stored?.dtype as DType | undefined) ?? program.dtype;
-  if (stored?.strides || (operand.dtype === dtype && isContiguous(operand))) return undefined;
+  const { dtype } = program;
+  if (program.stored?.[input] || (operand.dtype === dtype && isContiguous(operand))) return undefined;
   // A mask that no step multiplies gives only its pattern.
   return isSparse(operand) && !program.steps.some(({ args }) => args.includes(input)) ? undefined : dtype;
 }

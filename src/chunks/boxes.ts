@@ -1,14 +1,12 @@
 import { runLength, type Box } from "../core/boxes.js";
 import { elementCount, reusedStorage, sameList, stridesOf, type Dense, type Shape } from "../core/dense.js";
 import { partsOf, type Data, type DType } from "../core/dtype.js";
+import { LONG_RUN } from "../core/encodings.js";
 import { offsetBlocks, type OffsetBlocks } from "../kernels/js/offsets.js";
 import { mergeLoops } from "../program/loops.js";
 
 /** Acts on `length` consecutive entries of an array and of a box of it. */
 export type Move = (whole: Data, at: number, part: Data, position: number, length: number) => void;
-
-/** Shorter runs are quicker to copy entry by entry than through a view. */
-const LONG_RUN = 48;
 
 export const copyToWhole: Move = (whole, at, part, position, length) => {
   if (length >= LONG_RUN) (whole as Float64Array).set(part.subarray(position, position + length) as Float64Array, at);

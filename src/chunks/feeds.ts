@@ -4,7 +4,6 @@ import { settle, type MaybePromise, type Task } from "../core/drive.js";
 import { partsOf, type DType } from "../core/dtype.js";
 import { entriesOf, isSparse, withEntries } from "../core/sparse.js";
 import { castInto } from "../operands/cast.js";
-import type { StoredForm } from "../program/program.js";
 import { boxReader } from "./boxes.js";
 import type { Regions } from "./jobs.js";
 import { restrict } from "./restrict.js";
@@ -16,9 +15,9 @@ export interface Feed {
   at(job: number): MaybePromise<Stored>;
 }
 
-export function arrayFeed(operand: Stored, regions: Regions, subject: string, stored?: StoredForm): Feed {
+export function arrayFeed(operand: Stored, regions: Regions, subject: string): Feed {
   if (isSparse(operand)) return { subject, at: (job) => restrict(operand, regions.boxAt(job)) };
-  if (stored?.strides || !isContiguous(operand)) return { subject, at: (job) => subview(operand, regions.boxAt(job)) };
+  if (!isContiguous(operand)) return { subject, at: (job) => subview(operand, regions.boxAt(job)) };
   const read = boxReader(operand.dtype);
   return { subject, at: (job) => read(operand, regions.boxAt(job)) };
 }

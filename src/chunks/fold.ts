@@ -2,7 +2,7 @@ import { within, type Box } from "../core/boxes.js";
 import { filled, reusedStorage } from "../core/dense.js";
 import { andThen, type MaybePromise } from "../core/drive.js";
 import { isComplex, isInexact, wideOf, type Data } from "../core/dtype.js";
-import { zeroOf } from "../core/semiring.js";
+import { zeroOf, type Arithmetic } from "../core/semiring.js";
 import { storedIn, type Pattern } from "../core/sparse.js";
 import { arithmeticOf } from "../kernels/js/arithmetic.js";
 import type { Program } from "../program/program.js";
@@ -14,7 +14,7 @@ import { moveEntries, restrictPattern } from "./restrict.js";
 export type Receive = (job: number, data: Data) => MaybePromise<void>;
 
 /** Adds a part to the whole, in the program's semiring. */
-export function foldMove({ semiring, dtype }: Program): Move {
+export function foldMove({ semiring, dtype }: Arithmetic): Move {
   if (semiring.add === "multiply" && isComplex(dtype)) return multiplyComplex as Move;
   if (semiring.add === "add" && isInexact(dtype)) return addFloats as Move;
   const arithmetic = arithmeticOf(semiring, dtype);

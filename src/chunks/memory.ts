@@ -1,5 +1,5 @@
 import { overlaps } from "../core/boxes.js";
-import { isContiguous, sameList, type Dense } from "../core/dense.js";
+import { isContiguous, sameList, type Stored } from "../core/dense.js";
 import { isFloat, isInteger } from "../core/dtype.js";
 import { EinpathError } from "../core/errors.js";
 import { formatBytes } from "../core/format.js";
@@ -19,6 +19,8 @@ export interface Limits extends Omit<Setting, "program"> {
   readonly budget: number;
   /** Bytes of the budget that are already taken. */
   readonly reserved: number;
+  /** Whether the budget is only an aim, which no caller has asked for. */
+  readonly isSoft?: boolean;
 }
 
 /** A routine that keeps to a budget, or else a refusal. */
@@ -115,14 +117,14 @@ function waists(program: Program, budget: number): Waists {
  * The result's labels that cannot be chunked while it is written straight into `out`. A finished region may
  * overwrite an operand only if no later job reads that memory: both must have the label on the same axis.
  */
-export function pinnedLabels(program: Program, operands: readonly Input[], out: Dense): readonly number[] {
+export function pinnedLabels(program: Program, operands: readonly Input[], out: Stored): readonly number[] {
   const labels = labelsOf(program, program.outputs[0]);
   // A fraction is found only when its chunk is converted, and a refusal must leave `out` as it was.
   if (isInteger(program.dtype) && operands.some(({ dtype }) => isFloat(dtype))) return labels;
   return labels.filter((label, axis) =>
     operands.some((operand, input) => {
       if (isSource(operand) || !overlaps(operand.data, out.data)) return false;
-      if (isSparse(operand) || !isContiguous(operand)) return true;
+      if (isSparse(operand) || !isContiguous(operand) || out.strides) return true;
       const { data, shape } = operand;
       const isSame = data.byteOffset === out.data.byteOffset && data.byteLength === out.data.byteLength;
       return !isSame || !sameList(shape, out.shape) || program.inputs[input][axis] !== label;

@@ -1,5 +1,7 @@
 import type { Backend } from "../backends/backend.js";
+import { subview } from "../core/boxes.js";
 import { elementCount, type Dense, type Stored } from "../core/dense.js";
+import { isPlainFill, type Destination } from "../core/destination.js";
 import { settle, type Task } from "../core/drive.js";
 import { allocate, type Data } from "../core/dtype.js";
 import { shapeOf } from "../core/network.js";
@@ -14,6 +16,7 @@ import { collector, entryCollector, type Folder, type Write } from "./fold.js";
 import { startShift, type CompiledLoop } from "./shift.js";
 import type { Runner } from "./types.js";
 import type { Watch } from "./watch.js";
+import { writeInto } from "./write.js";
 
 /** One call, as its parts see it. It holds no `onProgress`, so it is safe to hand to a backend. */
 export interface Steering extends Control {
@@ -27,7 +30,7 @@ export interface Steering extends Control {
 
 /** What applies to the last part of a call alone. */
 export interface Finish {
-  readonly out?: Dense | Sink;
+  readonly out?: Destination | Sink;
   readonly runner?: Runner;
 }
 
@@ -55,10 +58,18 @@ export interface Results {
 }
 
 /** Assembles each output in a new array, but output 0 in `out` or through it. */
-export function resultsOf({ loop, backend }: CompiledLoop, operands: readonly Input[], out?: Dense | Write): Results {
+export function resultsOf(
+  { loop, backend }: CompiledLoop,
+  operands: readonly Input[],
+  target?: Destination | Write,
+): Results {
+  const out: Dense | Write | undefined =
+    typeof target === "object" && !isPlainFill(target)
+      ? (box, data) => writeInto({ ...subview(target, box), addsIn: target.addsIn }, data)
+      : target;
   const { program, levels, roles } = loop;
   const { dtype, sizes, outputs } = program;
-  const arrays: Data[] = typeof out === "object" ? [out.data] : [];
+  const arrays: Data[] = typeof target === "object" ? [target.data] : [];
   const masks = outputs.map((value) => (operands[maskOf(program, value) ?? -1] as Sparse | undefined)?.pattern);
   const shapes = roles.map(({ labels }, output) =>
     masks[output] ? [storedIn(masks[output])] : shapeOf(labels, sizes),
@@ -116,11 +127,9 @@ export function* executeHere(
   call: Steering,
   { out }: Finish,
 ): Task<Input[]> {
-  const { inputs, program } = engine.loop;
-  const feeds = operands.map((operand, input) =>
-    arrayFeed(operand as Stored, inputs[input], call.subjectOf(operand), program.stored?.[input]),
-  );
-  const results = resultsOf(engine, operands, out as Dense | undefined);
+  const { inputs } = engine.loop;
+  const feeds = operands.map((operand, input) => arrayFeed(operand as Stored, inputs[input], call.subjectOf(operand)));
+  const results = resultsOf(engine, operands, out as Destination | undefined);
   yield* runHere(engine, feeds, results, call);
   return yield* results.finish();
 }

@@ -1,7 +1,9 @@
 import type { Backend } from "../backends/backend.js";
 import { programFor } from "../backends/forms.js";
-import { filled, isContiguous, type Dense } from "../core/dense.js";
+import { elementCount, filled, isContiguous, type Dense, type Shape, type Stored } from "../core/dense.js";
+import { isPlainFill, type Destination } from "../core/destination.js";
 import { drive, settle, type MaybePromise, type Task } from "../core/drive.js";
+import { bytesPerElement, type DType } from "../core/dtype.js";
 import { EinpathError } from "../core/errors.js";
 import { Lru } from "../core/lru.js";
 import type { Control } from "../core/progress.js";
@@ -18,6 +20,7 @@ import { pinnedLabels, withinMemory, type Limits } from "./memory.js";
 import { executeHere, type Executor, type Routine, type Steering } from "./routine.js";
 import type { Chunking, Runner } from "./types.js";
 import { startWatch } from "./watch.js";
+import { writeInto } from "./write.js";
 
 export interface ChunkOptions extends Control {
   /** Peak working memory. The caller's own arrays, and a result that is returned in memory, do not count. */
@@ -28,7 +31,7 @@ export interface ChunkOptions extends Control {
   /** The operands by the positions that a message gives them. Default: those of the run. */
   readonly named?: readonly Input[];
   /** For output 0. An array may overlap an operand. */
-  readonly out?: Dense | Sink;
+  readonly out?: Destination | Sink;
   /** `WAITING` if the caller can wait. Passing it in keeps files and threads out of a synchronous bundle. */
   readonly waiting?: Waiting;
 }
@@ -47,6 +50,8 @@ export interface Chunks {
 
 /** The budget for files when the caller gives none, besides what one slice needs. */
 const DEFAULT_BUDGET = 2 ** 30;
+/** The same for a view or a narrow array that the backend cannot read, and the size from which it applies. */
+const CONVERSION_BUDGET = 2 ** 25;
 const MOST_ROUTINES = 4;
 
 /** A routine, and whether it fills `out` itself. */
@@ -76,21 +81,28 @@ export function compileChunks(backend: Backend, plain: Program, sliced: readonly
     if (program.sizes.includes(0)) return putInto(yield* runEmpty(program, options), array);
 
     const slices = slicesOf(program, sliced, options.maxIntermediateSize);
-    const budget = maxMemoryBytes ?? (hasFiles ? defaultBudget(program, slices) : undefined);
+    const isSoft = !maxMemoryBytes && !hasFiles && !mayMove && copiesMuch(program, operands as Stored[]);
+    const spare = hasFiles ? DEFAULT_BUDGET : isSoft ? CONVERSION_BUDGET : undefined;
+    const budget =
+      maxMemoryBytes ?? (spare && spare + (slices.length > 0 || isSoft ? roomForSteps(program, slices) : 0));
     // Without a limit, the result is whole before `out` is touched, so that a cancel leaves `out` as it was.
-    const target = maxMemoryBytes && program.outputs.length === 1 ? array : undefined;
+    const inLimit = maxMemoryBytes && program.outputs.length === 1 ? array : undefined;
+    // What was in a view, or under a sum, could not be had back, so a call that may stop part-way holds its result.
+    const isHeldBack = inLimit && !isPlainFill(inLimit) && (signal || options.onProgress || hasFiles || runner);
+    const target = isHeldBack ? undefined : inLimit;
     const limits: Limits | undefined =
       budget === undefined
         ? undefined
         : {
             budget,
-            reserved: 0,
+            reserved: isHeldBack ? bytesOf(program, program.outputs[0]) : 0,
+            isSoft,
             toFile,
             traits: runner ? remoteTraits(backend.name) : backend.traits,
-            inputs: operands.map((operand) =>
+            inputs: operands.map((operand, input) =>
               isSource(operand)
                 ? { dtype: operand.dtype, order: operand.order }
-                : { dtype: operand.dtype, isView: !runner && !isContiguous(operand) },
+                : { dtype: operand.dtype, isView: !runner && isCopied(program, input, operand) },
             ),
             pinned: target ? pinnedLabels(program, operands, target) : [],
           };
@@ -134,24 +146,39 @@ function build(
     try {
       return { routine: withinMemory(program, slices, limits, demands), inPlace: toArray };
     } catch (error) {
-      if (limits.pinned.length === 0 || (error as EinpathError).code !== "limit") throw error;
+      if ((error as EinpathError).code !== "limit") throw error;
+      if (limits.isSoft) return build(program, slices, demands, undefined, false);
+      if (limits.pinned.length === 0) throw error;
     }
   }
   const beside = { ...limits, pinned: [], reserved: bytesOf(program, program.outputs[0]) };
   return { routine: withinMemory(program, slices, beside, demands), inPlace: false };
 }
 
-function defaultBudget(program: Program, slices: Chunking): number {
-  if (slices.length === 0) return DEFAULT_BUDGET;
-  return DEFAULT_BUDGET + 4 * footprintOf(programAt(program, jobsOf(slices, program.sizes).levels, 0)).peak;
+function roomForSteps(program: Program, slices: Chunking): number {
+  return 4 * footprintOf(programAt(program, jobsOf(slices, program.sizes).levels, 0)).peak;
+}
+
+/** Whether every box of an operand has to be copied, because of how it is stored. */
+function isCopied(program: Program, input: number, operand: Stored): boolean {
+  return !isContiguous(operand) && !program.stored?.[input];
+}
+
+/** Whether a view or a narrow array is too large to convert in one piece. */
+export function copiesMuch(program: Program, operands: readonly Stored[]): boolean {
+  return operands.some(
+    (operand, input) => isCopied(program, input, operand) && isTooLargeToConvert(operand.shape, program.dtype),
+  );
+}
+
+export function isTooLargeToConvert(shape: Shape, dtype: DType): boolean {
+  return elementCount(shape) * bytesPerElement(dtype) > CONVERSION_BUDGET;
 }
 
 /** Puts result 0 in the caller's array, unless it was written there. */
-function putInto(results: Input[], array?: Dense): Input[] {
-  const { data } = results[0] as Dense;
-  if (array && array.data !== data) (array.data as Float64Array).set(data as Float64Array);
-  if (array) results[0] = array;
-  return results;
+function putInto(results: Input[], array?: Destination): Input[] {
+  if (array) writeInto(array, (results[0] as Dense).data);
+  return array ? results.with(0, array) : results;
 }
 
 /** With a zero-size axis anywhere, a result is empty or a sum of no terms, whatever the operands hold. */

@@ -151,5 +151,5 @@ export function startShift(
 function asInput(program: Program, input: number, box: Stored): Stored {
   if (isSparse(box)) return box;
   const shape = shapeOf(program.inputs[input], program.sizes);
-  return { data: box.data, shape, dtype: box.dtype, strides: program.stored?.[input]?.strides };
+  return { data: box.data, shape, dtype: box.dtype, encoding: box.encoding, strides: program.stored?.[input]?.strides };
 }

@@ -126,7 +126,7 @@ export async function runWithFiles(
     const room = roomPerFile(engine, operands);
     const feeds = arrays.map((operand, input): Feed => {
       const subject = call.subjectOf(operands[input]);
-      if (!isSource(operand)) return arrayFeed(operand, inputs[input], subject, program.stored?.[input]);
+      if (!isSource(operand)) return arrayFeed(operand, inputs[input], subject);
       const axes = program.inputs[input].map((label) => levels.findIndex((level) => level.label === label));
       const key = `${subject} ${axes}`;
       if (!reads.has(key)) {

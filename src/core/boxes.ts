@@ -18,11 +18,17 @@ export function runLength(shape: Shape, boxShape: Shape): number {
 }
 
 /** A box of an array, in the same memory. */
-export function subview({ data, shape, dtype, decode, strides = stridesOf(shape) }: Stored, box: Box): Stored {
+export function subview({ data, shape, dtype, encoding, strides = stridesOf(shape) }: Stored, box: Box): Stored {
   const first = box.start.reduce((at, start, axis) => at + start * strides[axis], -reachOf(shape, strides, 0)[0]);
   const [lowest, highest] = reachOf(box.shape, strides, first);
   const span = data.subarray(lowest * partsOf(dtype), (highest + 1) * partsOf(dtype));
-  return { data: span, shape: box.shape, dtype, decode, strides: isRowMajor(box.shape, strides) ? undefined : strides };
+  return {
+    data: span,
+    shape: box.shape,
+    dtype,
+    encoding,
+    strides: isRowMajor(box.shape, strides) ? undefined : strides,
+  };
 }
 
 /** Enough to hide the cost of a box, and few enough to take milliseconds. */

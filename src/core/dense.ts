@@ -1,4 +1,5 @@
 import { allocate, partsOf, type Data, type DType } from "./dtype.js";
+import { isNarrow, rowReader, type Encoding } from "./encodings.js";
 
 export type Shape = readonly number[];
 
@@ -13,12 +14,12 @@ export interface Dense {
 export interface Stored extends Dense {
   /** For each axis, in elements. `data` then runs from the lowest element that they reach to the highest. */
   readonly strides?: readonly number[];
-  /** Gives the value of an entry, where `data` is not the dtype's own kind of array: int8 as int32, say. */
-  readonly decode?: (entry: number) => number | bigint;
+  /** Set where the entries of `data` are not the values as they stand: int8 for int32, say. */
+  readonly encoding?: Encoding;
 }
 
-export function isContiguous({ strides, decode }: Stored): boolean {
-  return strides === undefined && decode === undefined;
+export function isContiguous({ strides, encoding }: Stored): boolean {
+  return strides === undefined && encoding === undefined;
 }
 
 export function elementCount(shape: Shape): number {
@@ -72,37 +73,61 @@ export function reachOf(shape: Shape, strides: readonly number[], offset: number
 
 /** A row-major copy, in `into` or a plain typed array. Unlike `slice`, it copies a Node Buffer too. */
 export function copyOf(view: Stored, into: Data = allocate(view.dtype, elementCount(view.shape))): Dense {
-  const { data, shape, dtype, strides, decode } = view;
+  const { data, shape, dtype, strides = view.encoding && stridesOf(shape) } = view;
   if (strides) return gather(view, strides, -reachOf(shape, strides, 0)[0], into);
-  if (decode && decode !== Number) return gather(view, stridesOf(shape), 0, into);
   (into as Float64Array).set(data as Float64Array);
   return { data: into, shape, dtype };
 }
 
+/** `copyOf`, but a narrow array stays narrow. */
+export function compactCopyOf(view: Stored): Stored {
+  const { encoding, shape } = view;
+  if (!isNarrow(encoding)) return copyOf(view);
+  const Kind = { int8: Int8Array, uint8: Uint8Array, int16: Int16Array }[encoding as string] ?? Uint16Array;
+  return { ...copyOf({ ...view, encoding: undefined }, new Kind(elementCount(shape)) as Data), encoding };
+}
+
 /** A row-major copy of the view of `data` with this shape, stride and offset. A zero stride repeats an axis. */
 export function gather(
-  { data, shape, dtype, decode }: Stored,
+  { data, shape, dtype, encoding }: Stored,
   stride: readonly number[],
   offset: number,
   result: Data = allocate(dtype, elementCount(shape)),
 ): Dense {
   const parts = partsOf(dtype);
-  const index = shape.map(() => 0);
-  const width = shape.at(-1) ?? 1;
-  const step = (stride.at(-1) ?? 0) * parts;
-  for (let to = 0, rowStart = offset * parts; to < result.length;) {
-    for (let i = 0, from = rowStart; i < width; i++, from += step) {
-      result[to++] = decode ? decode(data[from] as number) : data[from];
-      if (parts === 2) result[to++] = data[from + 1];
-    }
-    for (let axis = shape.length - 2; axis >= 0; axis--) {
-      rowStart += stride[axis] * parts;
+  const read = rowReader(encoding, parts);
+  let position = 0;
+  forEachRow(shape, stride, offset, (first, step, count) => {
+    read(data, first * parts, step * parts, count, result, position);
+    position += count * parts;
+  });
+  return { data: result, shape, dtype };
+}
+
+/** Visits a view's elements in row-major order, as runs of `count` that are `step` apart and as long as can be. */
+export function forEachRow(
+  shape: Shape,
+  strides: readonly number[],
+  offset: number,
+  visit: (first: number, step: number, count: number) => void,
+): void {
+  if (shape.includes(0)) return;
+  let outer = shape.length - 1;
+  let [step, count] = [1, 1];
+  for (; outer >= 0 && (count === 1 || shape[outer] === 1 || strides[outer] === step * count); outer--) {
+    if (count === 1) step = strides[outer];
+    count *= shape[outer];
+  }
+  const index = new Array<number>(outer + 1).fill(0);
+  for (let axis = 0; axis >= 0;) {
+    visit(offset, step, count);
+    for (axis = outer; axis >= 0; axis--) {
+      offset += strides[axis];
       if (++index[axis] < shape[axis]) break;
-      rowStart -= shape[axis] * stride[axis] * parts;
+      offset -= shape[axis] * strides[axis];
       index[axis] = 0;
     }
   }
-  return { data: result, shape, dtype };
 }
 
 export function formatShape(shape: Shape): string {

@@ -1,4 +1,4 @@
-import { copyOf, type Dense, type Stored } from "./dense.js";
+import { compactCopyOf, copyOf, type Dense, type Stored } from "./dense.js";
 
 export type MatrixShape = readonly [rows: number, columns: number];
 
@@ -74,9 +74,9 @@ export function groupByKey(keys: Int32Array, keyCount: number): { pointers: Int3
   return { pointers, order };
 }
 
-/** `copyOf`, for a dense array or a sparse matrix. A pattern never changes, so it is shared. */
-export function ownCopy(operand: Stored): Dense {
-  return isSparse(operand) ? withEntries(operand, copyOf(entriesOf(operand))) : copyOf(operand);
+/** `compactCopyOf`, for a dense array or a sparse matrix. A pattern never changes, so it is shared. */
+export function ownCopy(operand: Stored): Stored {
+  return isSparse(operand) ? withEntries(operand, copyOf(entriesOf(operand))) : compactCopyOf(operand);
 }
 
 /** Whether the pointers rise from 0 to the number of indices. */

@@ -1,6 +1,6 @@
 import type { Backend } from "../backends/backend.js";
-import { checkTakesSparse } from "../backends/forms.js";
-import type { Dense } from "../core/dense.js";
+import { checkTakesSparse, readsAsStored } from "../backends/forms.js";
+import type { Dense, Stored } from "../core/dense.js";
 import { settle, type Task } from "../core/drive.js";
 import { isSparse } from "../core/sparse.js";
 import { cast } from "../operands/cast.js";
@@ -47,8 +47,10 @@ export function* foldConstants(
   const call = { mode, operands, identities: operands, named, options: { threads, signal, maxMemoryBytes } };
 
   const values = new Map<number, unknown>();
-  function* load(value: number, tensor: Dense): Task<unknown> {
-    values.set(value, yield* settle(backend.load(cast(tensor, program.dtype, operandSubject(value)))));
+  function* load(value: number, tensor: Stored): Task<unknown> {
+    const staysNarrow = tensor.encoding && readsAsStored(backend, program, tensor);
+    const ready = staysNarrow ? tensor : cast(tensor, program.dtype, operandSubject(value));
+    values.set(value, yield* settle(backend.load(ready)));
     return values.get(value);
   }
   try {

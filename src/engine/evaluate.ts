@@ -46,7 +46,7 @@ export function evaluate(equation: unknown, request: Request): MaybePromise<Tens
 
 function runPlanned(planned: Planned, request: Request): MaybePromise<Tensor | Source> {
   const { mode, operands, identities, options } = request;
-  const out = options.out && readOut(options.out, outputShape(planned.network), request.dtype);
+  const out = options.out && readOut(options, outputShape(planned.network), request);
   const running = runCall(compiledFor(planned, request), out ? { mode, operands, identities, options, out } : request);
   if (running instanceof Promise) return running.then((results) => deliver(results[0], out, options));
   return deliver(running[0], out, options);

@@ -102,7 +102,7 @@ export class Instances {
 function runInstance(instance: Instance, call: Call): MaybePromise<Input[]> {
   const contraction = instance.contraction as Contraction;
   const { operands, options, out } = call;
-  if (instance.result && !isSink(out)) return [copyOf(instance.result, out?.data)];
+  if (instance.result && !isSink(out)) return [out ? instance.result : copyOf(instance.result)];
   if (operands.length > 0 || isSink(out) || options.maxMemoryBytes) return runCall(contraction, call);
   // Only a finished result is kept, so that no call depends on another's signal, or on whether it may wait.
   return andThen(runCall(contraction, { ...call, out: undefined }), ([result]) => [

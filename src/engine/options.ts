@@ -45,8 +45,10 @@ export interface PlanOptions extends Control {
 export interface RunOptions extends Control {
   /** The type to compute in. Default: the operands' promoted dtype. */
   readonly dtype?: DType;
-  /** A contiguous array of the result's shape and dtype, to fill. It may overlap an operand. */
+  /** An array or a view of the result's shape and dtype, to fill. It may overlap an operand. */
   readonly out?: ArrayView | Sink;
+  /** Adds the result to what `out` holds, in the semiring. Default: false. */
+  readonly accumulate?: boolean;
   /** Shares intermediates with other calls. From `sharedIntermediates`. */
   readonly cache?: SharedIntermediates;
   /** Peak working memory, met by running in chunks. */

@@ -1,53 +1,109 @@
-import { isRowMajor, type Box } from "../core/boxes.js";
-import { formatShape, sameList, type Dense, type Shape } from "../core/dense.js";
-import { ARRAY_TYPES, type Data, type DType } from "../core/dtype.js";
+import { writeInto } from "../chunks/write.js";
+import type { Box } from "../core/boxes.js";
+import {
+  copyOf,
+  elementCount,
+  forEachRow,
+  formatShape,
+  reachOf,
+  sameList,
+  type Dense,
+  type Shape,
+} from "../core/dense.js";
+import type { Destination } from "../core/destination.js";
+import { ARRAY_TYPES, type Data } from "../core/dtype.js";
 import { describe, EinpathError } from "../core/errors.js";
+import type { Arithmetic } from "../core/semiring.js";
 import { isSink, isSource, type Sink, type Source } from "../core/source.js";
 import { Tensor } from "../core/tensor.js";
-import type { ArrayView } from "../operands/read.js";
 import { checkShape } from "../operands/shape.js";
 import { isColumnMajor, readStrided } from "../operands/strided.js";
-import { kindOf } from "../operands/typed.js";
+import { kindOf, withBitsChecked } from "../operands/typed.js";
+import { isOfCopy, View } from "../operands/view.js";
 import type { RunOptions } from "./options.js";
 import { SharedIntermediates } from "./sharing/cache.js";
 
 /** Checks, before any work is done, that the option `out` can hold the result. Returns the memory to fill. */
-export function readOut(out: ArrayView | Sink | undefined, shape: Shape, dtype: DType): Dense | Sink | undefined {
+export function readOut(
+  { out, accumulate }: Pick<RunOptions, "out" | "accumulate">,
+  shape: Shape,
+  { dtype, semiring }: Arithmetic,
+): Destination | Sink | undefined {
   if (out === undefined || isSink(out)) return out;
   const { name } = ARRAY_TYPES[dtype];
-  if (!kindOf(out.data)) {
-    throw new EinpathError(
-      "option",
-      `Option out must be { data, shape }, with a typed array as data. Got ${describe(out)}.`,
-    );
-  }
-  if (!sameList(checkShape(out.shape, "Option out"), shape)) {
+  if (!kindOf(out.data)) throw refusal(`must be { data, shape }, with a typed array as data. Got ${describe(out)}.`);
+  if (!sameList(checkShape(out.shape, SUBJECT), shape)) {
     throw new EinpathError(
       "shape",
       `Option out has shape ${formatShape(out.shape)}, but the result has ${formatShape(shape)}.`,
     );
   }
   if (kindOf(out.data) !== name || (out.dtype ?? dtype) !== dtype) {
-    throw new EinpathError(
-      "option",
-      `Option out is ${out.dtype === undefined ? "" : `${out.dtype} in `}${describe(out.data)}, ` +
-        `but the result is ${dtype} in a ${name}. To compute in another type, pass the option dtype.`,
+    const isNarrow = /8$|16$/.test(out.dtype ?? "") && out.dtype !== "complex128";
+    throw refusal(
+      `is ${out.dtype === undefined ? "" : `${out.dtype} in `}${describe(out.data)}, but the result is ${dtype} in a ${name}. ` +
+        (isNarrow
+          ? "Narrow types are only read, never written."
+          : "To compute in another type, pass the option dtype."),
     );
   }
-  if ("strides" in out || isColumnMajor(out) || (out.stride && !isRowMajor(shape, out.stride))) {
-    throw new EinpathError("option", "Option out must be contiguous and row-major, but it has a layout of its own.");
+  if ("strides" in out || isColumnMajor(out)) {
+    throw refusal("has a layout of its own. Make it row-major, or give its stride and offset in elements.");
   }
-  const offset = out.offset ?? (out.stride ? 0 : undefined);
-  return { data: readStrided({ data: out.data, shape, dtype, offset }, "Option out").data, shape, dtype };
+  if (out.conjugated) throw refusal("is a conjugate, which can only be read. Conjugate the operands instead.");
+  const isView = out instanceof View;
+  if (isView && isOfCopy(out)) {
+    throw refusal("is a view of a copy, so its operand would not change. Take it of a tensor or of { data, shape }.");
+  }
+  const { data, strides } = readStrided(
+    { data: out.data, shape, dtype, stride: out.stride, offset: out.offset },
+    SUBJECT,
+  );
+  if (!strides && !isView && !accumulate) return { data, shape, dtype };
+  if (strides && overlapsItself(shape, strides)) {
+    throw refusal(`has elements that overlap: shape ${formatShape(shape)} with stride ${formatShape(strides)}.`);
+  }
+  const memory = { data, shape, dtype, strides };
+  // The kernels take true to be 1. Making it so changes no value.
+  const checked = accumulate && withBitsChecked(memory);
+  if (checked && checked.encoding) writeInto(memory, copyOf(checked).data);
+  return { ...memory, addsIn: accumulate ? semiring : undefined, view: strides || isView ? out : undefined };
 }
 
-/** The caller's tensor, or file. A result that is not in `out` yet is whole, so `out` may overlap an operand. */
-export function deliver(result: Dense | Source, out?: Dense | Sink, options?: RunOptions): Tensor | Source {
+const SUBJECT = "Option out";
+
+function refusal(problem: string): EinpathError {
+  return new EinpathError("option", `${SUBJECT} ${problem}`);
+}
+
+/** Slices and transposes have each stride past all that the shorter ones reach. Any other layout is walked. */
+function overlapsItself(shape: Shape, strides: readonly number[]): boolean {
+  const axes = [...shape.keys()].filter((axis) => shape[axis] > 1);
+  let [span, isNested] = [1, true];
+  for (const axis of axes.sort((a, b) => Math.abs(strides[a]) - Math.abs(strides[b]))) {
+    isNested &&= Math.abs(strides[axis]) >= span;
+    span += Math.abs(strides[axis]) * (shape[axis] - 1);
+  }
+  if (isNested || elementCount(shape) > span) return !isNested;
+  const seen = new Uint8Array(Math.ceil(span / 8));
+  let repeats = 0;
+  forEachRow(shape, strides, -reachOf(shape, strides, 0)[0], (at, step, count) => {
+    for (let i = 0; i < count; i++, at += step) {
+      repeats |= seen[Math.floor(at / 8)] & (1 << (at % 8));
+      seen[Math.floor(at / 8)] |= 1 << (at % 8);
+    }
+  });
+  return repeats !== 0;
+}
+
+/** The caller's tensor, view or file. A result that is not in `out` yet is whole, so `out` may overlap an operand. */
+export function deliver(result: Dense | Source, out?: Destination | Sink, options?: RunOptions): Tensor | Source {
   if (isSource(result)) return result;
-  const { data } = (out as Dense | undefined) ?? result;
-  if (data !== result.data) (data as Float64Array).set(result.data as Float64Array);
-  if (out) SharedIntermediates.storeOf(options?.cache)?.invalidateMemory(data);
-  return new Tensor(data, result.shape, result.dtype);
+  if (!out) return new Tensor(result.data, result.shape, result.dtype);
+  const { data, shape, dtype, view } = out as Destination;
+  writeInto(out as Destination, result.data);
+  SharedIntermediates.storeOf(options?.cache)?.invalidateMemory(data);
+  return (view as Tensor | undefined) ?? new Tensor(data, shape, dtype);
 }
 
 /** A sink of some shape, which changes each box on its way to the file. */

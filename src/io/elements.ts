@@ -2,9 +2,10 @@ import { endianness } from "node:os";
 import { memoryLimits } from "#platform/memory";
 import { elementCount, formatShape, type Shape } from "../core/dense.js";
 import { allocate, ARRAY_TYPES, bytesPerElement, partsOf, type Data, type DType } from "../core/dtype.js";
+import { valuesOfBits } from "../core/encodings.js";
 import { describe, EinpathError } from "../core/errors.js";
 import { formatBytes } from "../core/format.js";
-import { fromHalfBits, type TypedArray } from "../operands/typed.js";
+import type { TypedArray } from "../operands/typed.js";
 import { refusal, sliceOf, viewOf, type Bytes } from "./file.js";
 
 type ArrayType = new (buffer: ArrayBuffer, byteOffset: number, length: number) => TypedArray;
@@ -115,8 +116,6 @@ export function decode(data: Data, type: StoredType): void {
   }
 }
 
-let halfTable: Float32Array | undefined;
-
 /** Widens in place: `from` may overlap `to` if it ends no earlier. Bools must be the same bytes. */
 function widenInto(to: Data, from: Uint32Array, dtype: DType): void {
   if (dtype === "int32") {
@@ -124,8 +123,7 @@ function widenInto(to: Data, from: Uint32Array, dtype: DType): void {
   } else if (dtype === "bool") {
     for (let i = 0; i < from.length; i++) if (from[i] > 1) to[i] = 1;
   } else if (dtype === "float32") {
-    const everyHalf = (): Uint16Array => new Uint16Array(2 ** 16).map((_, bits) => bits);
-    const table = (halfTable ??= Float32Array.from(everyHalf(), fromHalfBits));
+    const table = valuesOfBits("float16");
     for (let i = 0; i < from.length; i++) to[i] = table[from[i]];
   } else {
     // Writing the halves of an int64 makes no bigint.

@@ -121,7 +121,7 @@ function readMathjs(matrix: MathjsMatrix, subject: string): Dense {
 
 /** Libraries also have strings, uint64 and packed 4-bit integers. */
 function readNumeric(view: Strided, subject: string): Dense {
-  if (/^(bool|float|complex|u?int(8|16|32)|int64)/.test(view.dtype as string)) return readStrided(view, subject);
+  if (/^(bool|b?float|complex|u?int(8|16|32)|int64)/.test(view.dtype as string)) return readStrided(view, subject);
   throw new EinpathError("operand", `${subject} has dtype ${describe(view.dtype)}, which einpath cannot compute in.`);
 }
 

@@ -6,7 +6,7 @@ import { readStrided, type Strided } from "./strided.js";
 
 /** `readStrided`, but a plain list may hold anything at the positions that its view does not reach. */
 export function readView(view: Strided, subject: string): Stored {
-  const { data: list, shape, dtype, stride, offset } = view;
+  const { data: list, shape, dtype, stride, offset, conjugated } = view;
   if (!Array.isArray(list) || (stride ?? offset) === undefined) return readStrided(view, subject);
   // Real numbers under a complex dtype are interleaved parts, so the view counts pairs.
   const isPaired =
@@ -21,5 +21,5 @@ export function readView(view: Strided, subject: string): Stored {
   const candidates = reached.length > 0 ? [list[reached[0]]] : list;
   const data = new Array(list.length).fill(candidates.find((entry) => dtypeOfScalar(entry)) ?? 0);
   for (const position of reached) data[position] = list[position];
-  return readStrided({ data, shape, dtype, stride, offset }, subject);
+  return readStrided({ data, shape, dtype, stride, offset, conjugated }, subject);
 }

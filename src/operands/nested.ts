@@ -3,7 +3,7 @@ import { allocate, isComplex, promote, type DType } from "../core/dtype.js";
 import { counted, describe, EinpathError } from "../core/errors.js";
 import { MAX_RANK, overLimit } from "../core/limits.js";
 import type { Complex, Scalar } from "../core/tensor.js";
-import { dtypeOfArray, kindOf, type TypedArray } from "./typed.js";
+import { kindOf, readTyped, type TypedArray } from "./typed.js";
 
 /** The innermost lists of nested arrays, in row-major order. A scalar is one row of one entry. */
 interface Rows {
@@ -64,7 +64,7 @@ export function readNested(values: unknown, subject: string): Dense {
   let found: DType | undefined;
   rows.forEach((row, rowIndex) => {
     if (!Array.isArray(row)) {
-      found = promote(found ?? "bool", dtypeOfArray(row as TypedArray, undefined, subject));
+      found = promote(found ?? "bool", readTyped(row as TypedArray, undefined, subject).dtype);
       return;
     }
     for (let i = 0; i < width; i++) {

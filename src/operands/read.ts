@@ -1,6 +1,5 @@
 import type { Dense, Shape, Stored } from "../core/dense.js";
 import { isThenable } from "../core/drive.js";
-import type { Data } from "../core/dtype.js";
 import { describe, EinpathError } from "../core/errors.js";
 import type { Scalar } from "../core/tensor.js";
 import { cast } from "./cast.js";
@@ -8,7 +7,7 @@ import { readForeign, type ForeignArray } from "./foreign.js";
 import { readView } from "./lists.js";
 import { dtypeOfScalar, readNested } from "./nested.js";
 import { isColumnMajor, type Strided } from "./strided.js";
-import { decoderOf, dtypeOfArray, kindOf, type TypedArray } from "./typed.js";
+import { kindOf, readTyped, withBitsChecked, type TypedArray } from "./typed.js";
 
 type NestedValues = Scalar | TypedArray | readonly NestedValues[];
 
@@ -19,6 +18,8 @@ export interface ArrayView {
   readonly dtype?: string;
   readonly stride?: readonly number[];
   readonly offset?: number;
+  /** Whether complex elements are read as their conjugates. */
+  readonly conjugated?: boolean;
 }
 
 /** A matrix from `csr`, `csrFromCoo` or `blockSparse`. */
@@ -38,12 +39,15 @@ export function readOperand(operand: unknown, subject: string): Dense {
 
 /** Reads any dense operand. Typed arrays are left as they lie. */
 export function readStored(operand: unknown, subject: string): Stored {
+  return withBitsChecked(readLayout(operand, subject));
+}
+
+/** `readStored`, without a look at any entry of a typed array. */
+export function readLayout(operand: unknown, subject: string): Stored {
   if (typeof operand !== "object" || operand === null || Array.isArray(operand)) return readNested(operand, subject);
   if (kindOf(operand)) {
-    const array = operand as TypedArray;
-    const dtype = dtypeOfArray(array, undefined, subject);
-    const [data, shape, decode] = [array as Data, [array.length], decoderOf(array, dtype)];
-    return decode ? { data, shape, dtype, decode } : { data, shape, dtype };
+    const { data, dtype, encoding } = readTyped(operand as TypedArray, undefined, subject);
+    return encoding ? { data, shape: [data.length], dtype, encoding } : { data, shape: [data.length], dtype };
   }
   const foreign = readForeign(operand, subject);
   if (foreign) return foreign;

@@ -1,5 +1,6 @@
-import type { Stored } from "../core/dense.js";
+import { forEachRow, reachOf, type Stored } from "../core/dense.js";
 import { ARRAY_TYPES, type Data, type DType } from "../core/dtype.js";
+import type { Encoding } from "../core/encodings.js";
 import { describe, EinpathError } from "../core/errors.js";
 
 export type TypedArray =
@@ -27,28 +28,49 @@ export function kindOf(value: unknown): string | undefined {
   return kind === "DataView" ? undefined : kind;
 }
 
-/** The dtype that a typed array is read as, given what its owner calls it, if anything. */
-export function dtypeOfArray(array: TypedArray, declared: unknown, subject: string): DType {
+/** A typed array's entries as they lie, given what its owner calls them, if anything. */
+export function readTyped(array: TypedArray, declared: unknown, subject: string): Omit<Stored, "shape"> {
   const kind = kindOf(array)!;
   const names = KINDS[kind];
+  const data = array as Data;
   if (!names) {
     throw new EinpathError("operand", `${subject} is a ${kind}, which no dtype can hold. Convert it to int64 first.`);
   }
-  if (declared === undefined || names.includes(declared as string, 1)) return names[0];
-  if (declared === "float16" && kind === "Uint16Array") return "float32";
-  if (ARRAY_TYPES[declared as DType]?.name === kind) return declared as DType;
+  if (declared === undefined || names.includes(declared as string, 1)) {
+    const dtype = names[0];
+    if (dtype === names[1]) return { data, dtype };
+    const bits = kind === "Float16Array" && new Uint16Array(array.buffer, array.byteOffset, array.length);
+    return { data: (bits || data) as Data, dtype, encoding: names[1] as Encoding };
+  }
+  const isHalf = declared === "float16" || declared === "bfloat16";
+  if (isHalf && kind === "Uint16Array") return { data, dtype: "float32", encoding: declared };
+  if (ARRAY_TYPES[declared as DType]?.name === kind) return { data, dtype: declared as DType };
+  const holder = isHalf ? "Uint16Array" : Object.keys(KINDS).find((name) => KINDS[name][1] === declared);
+  const advice =
+    holder && !Object.hasOwn(ARRAY_TYPES, declared as string)
+      ? `Give its ${isHalf ? "bits" : "values"} as a ${holder}.`
+      : Object.hasOwn(ARRAY_TYPES, declared as string)
+        ? "To convert, use tensor(values, { dtype })."
+        : `Use one of ${Object.keys(ARRAY_TYPES).join(", ")}, float16, bfloat16, int8, uint8, int16 or uint16.`;
   throw new EinpathError(
     "operand",
-    `${subject} has dtype ${describe(declared)}, but its data is ${describe(array)}. To convert, use tensor(values, { dtype }).`,
+    `${subject} has dtype ${describe(declared)}, but its data is ${describe(array)}. ${advice}`,
   );
 }
 
-/** How to read a typed array's entries as `dtype`, unless it is that dtype's storage as it stands. */
-export function decoderOf(array: TypedArray, dtype: DType, declared?: unknown): Stored["decode"] {
-  const kind = kindOf(array);
-  if (dtype === "bool") return hasOtherThanBits(array as Uint8Array) ? Math.sign : undefined;
-  if (kind === ARRAY_TYPES[dtype].name) return undefined;
-  return dtype === "int64" ? BigInt : declared === "float16" && kind === "Uint16Array" ? fromHalfBits : Number;
+/** Marks a bool array in which true is not always 1. Only the view's own elements are looked at. */
+export function withBitsChecked(view: Stored): Stored {
+  if (view.dtype !== "bool") return view;
+  const { shape, strides } = view;
+  const bytes = view.data as Uint8Array;
+  let hasOthers = !strides && hasOtherThanBits(bytes);
+  if (strides) {
+    forEachRow(shape, strides, -reachOf(shape, strides, 0)[0], (first, step, count) => {
+      if (step === 1 && count >= 256) hasOthers ||= hasOtherThanBits(bytes.subarray(first, first + count));
+      else for (let i = 0; i < count; i++) hasOthers ||= bytes[first + i * step] > 1;
+    });
+  }
+  return hasOthers ? { ...view, encoding: "byte" } : view;
 }
 
 /** Whether a byte is over 1. The scan takes longer than most products of bool, so it goes four bytes at a time. */
@@ -63,13 +85,4 @@ function hasOtherThanBits(bytes: Uint8Array): boolean {
   for (let at = 0; at < first; at++) seen |= bytes[at];
   for (let at = first + 16 * quads; at < length; at++) seen |= bytes[at];
   return (seen & ~0x01010101) !== 0;
-}
-
-/** IEEE 754 binary16: a sign, 5 bits of exponent and 10 of fraction. */
-export function fromHalfBits(bits: number): number {
-  const sign = bits & 0x8000 ? -1 : 1;
-  const exponent = (bits >> 10) & 31;
-  const fraction = bits & 1023;
-  if (exponent === 31) return fraction === 0 ? sign * Infinity : NaN;
-  return exponent === 0 ? sign * fraction * 2 ** -24 : sign * (1024 + fraction) * 2 ** (exponent - 25);
 }

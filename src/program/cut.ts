@@ -35,6 +35,7 @@ export function cut(program: Program, isKnown: (value: number) => boolean, keep:
       inputs: sources.map((value) => labelsOf(program, value)),
       stored: bySource(program.stored),
       sparse: bySource(program.sparse),
+      written: keep[0] === program.outputs[0] ? program.written : undefined,
       steps: computed.map((value) => renumbered(program.steps[value - inputCount], renumber)),
       outputs: keep.map(renumber),
     },

@@ -132,7 +132,7 @@ test("out must fit the result, and is untouched otherwise", () => {
   const out = { data: Float32Array.of(9, 9), shape: [2] };
   expectRefusal(() => contract("i", [1, 2], { out }), "option", "the result is float64");
   expectRefusal(() => contract("i", Float32Array.of(1), { out }), "shape", "has shape [2], but the result has [1]");
-  expectRefusal(() => contract("i", out, { out: { ...out, stride: [-1], offset: 1 } }), "option", "contiguous");
+  expectRefusal(() => contract("i", out, { out: { ...out, stride: [0], offset: 1 } }), "option", "overlap");
   expectRefusal(() => contract("i", out, { out: { ...out, order: "F" } }), "option", "row-major");
   expect(out.data).toEqual(Float32Array.of(9, 9));
 });

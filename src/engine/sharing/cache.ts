@@ -1,3 +1,4 @@
+import { View } from "../../operands/view.js";
 import type { Store } from "./store.js";
 
 interface CacheStats {
@@ -27,9 +28,10 @@ export class SharedIntermediates {
     return { hits, misses, bytes };
   }
 
-  /** Forgets all that was computed from an operand. Call it after changing that operand's contents. */
+  /** Forgets all that was computed from an operand or its views. Call it after changing the contents of either. */
   invalidate(operand: unknown): void {
-    if (Object(operand) === operand) this.#store.invalidate(operand as object);
+    const base = View.baseOf(operand);
+    if (Object(base) === base) this.#store.invalidate(base as object);
   }
 
   /** Frees everything, and sets the counts to zero. */

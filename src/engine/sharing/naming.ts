@@ -1,5 +1,6 @@
 import { shapeOf } from "../../core/network.js";
 import { isBuiltin } from "../../core/semiring.js";
+import { View } from "../../operands/view.js";
 import type { Program } from "../../program/program.js";
 import type { Name, Store } from "./store.js";
 
@@ -42,7 +43,7 @@ export function nameInputs(
   const context = [scope, isBuiltin(semiring) ? semiring.name : semiring].map((thing) => store.nameOf(thing));
   const setting = store.name(`${context[0].id} ${context[1].id} ${dtype}`, () => context);
   return identities.map((identity, input) => {
-    const operand = store.nameOf(identity);
+    const operand = identity instanceof View ? nameView(store, identity) : store.nameOf(identity);
     return store.name(`${operand.id} in ${setting.id} as ${shapeOf(inputs[input], sizes)}`, () => {
       // Depending on its memory too lets a write through any other view of that memory invalidate it.
       const args = new Set([operand, setting]);
@@ -50,6 +51,14 @@ export function nameInputs(
       return [...args];
     });
   });
+}
+
+/** Equal views of one operand have one name, however often they are made, and it is forgotten with the operand's. */
+function nameView(store: Store, view: View): Name {
+  const { data, shape, dtype, stride, offset, conjugated } = view;
+  const args = [store.nameOf(View.baseOf(view)), store.nameOf(data.buffer)];
+  const layout = [data.byteOffset, dtype, shape, stride, offset, conjugated].join(" ");
+  return store.name(`view of ${args[0].id} in ${args[1].id} ${layout}`, () => args);
 }
 
 /** Visits the typed arrays in an operand, or in what was read from it, at any depth. */

@@ -1,5 +1,6 @@
 import { withConstantInputs } from "../../backends/stepwise.js";
 import { copyOf, sameList, stridesOf, type Dense, type Stored } from "../../core/dense.js";
+import { isPlainFill, type Destination } from "../../core/destination.js";
 import { drive, settle, type MaybePromise, type Task } from "../../core/drive.js";
 import type { Data } from "../../core/dtype.js";
 import { shapeOf } from "../../core/network.js";
@@ -25,7 +26,10 @@ function* runCached(store: Store, contraction: Contraction, call: Call): Task<In
   const { operands, out } = call;
   try {
     const passesBy = contraction.isEmpty || isSink(out) || operands.some(isSource);
-    return yield* passesBy ? settle(contraction.run(call)) : runShared(store, contraction, call);
+    if (passesBy) return yield* settle(contraction.run(call));
+    // The store keeps the result by itself, row-major.
+    const isApart = out && !isPlainFill(out as Destination);
+    return yield* runShared(store, contraction, isApart ? { ...call, out: undefined } : call);
   } finally {
     // A run that fails may have filled some of it.
     if (out && !isSink(out)) store.invalidateMemory(out.data);

@@ -1,0 +1,77 @@
+// Entries that are not yet values of their dtype, and how to read a row of them.
+import type { Data, NarrowType } from "./dtype.js";
+
+/**
+ * A narrow float is its bits, in a Uint16Array. "uint32" is read as int64, "byte" is a bool that may be over 1, and
+ * "conjugate" is a complex number whose imaginary part has the other sign.
+ */
+export type Encoding = NarrowType | "uint32" | "byte" | "conjugate";
+
+export function isNarrow(encoding: Encoding | undefined): encoding is NarrowType {
+  return encoding !== undefined && encoding !== "uint32" && encoding !== "byte" && encoding !== "conjugate";
+}
+
+/** Reads `count` elements, `step` entries apart, into consecutive ones. */
+type RowReader = (from: Data, at: number, step: number, count: number, to: Data, position: number) => void;
+
+/** Shorter runs are quicker to copy entry by entry than through a view. */
+export const LONG_RUN = 48;
+
+export function rowReader(encoding: Encoding | undefined, parts: 1 | 2): RowReader {
+  if (encoding === "float16" || encoding === "bfloat16") return throughTable(valuesOfBits(encoding));
+  if (encoding === "uint32") return throughFunction(BigInt);
+  if (encoding === "byte") return throughFunction(Math.sign);
+  return encoding === "conjugate" ? conjugateRow : parts === 2 ? complexRow : realRow;
+}
+
+const realRow: RowReader = (from, at, step, count, to, position) => {
+  if (step === 1 && count >= LONG_RUN)
+    (to as Float64Array).set(from.subarray(at, at + count) as Float64Array, position);
+  else for (let i = 0; i < count; i++, at += step) to[position + i] = from[at];
+};
+
+const complexRow: RowReader = (from, at, step, count, to, position) => {
+  if (step === 2) return realRow(from, at, 1, 2 * count, to, position);
+  for (let i = 0; i < count; i++, at += step) {
+    to[position++] = from[at];
+    to[position++] = from[at + 1];
+  }
+};
+
+const conjugateRow: RowReader = (from, at, step, count, to, position) => {
+  for (let i = 0; i < count; i++, at += step) {
+    to[position++] = from[at];
+    to[position++] = -from[at + 1];
+  }
+};
+
+function throughTable(values: Float32Array): RowReader {
+  return (from, at, step, count, to, position) => {
+    for (let i = 0; i < count; i++, at += step) to[position + i] = values[from[at] as number];
+  };
+}
+
+function throughFunction(valueOf: (entry: number) => number | bigint): RowReader {
+  return (from, at, step, count, to, position) => {
+    for (let i = 0; i < count; i++, at += step) to[position + i] = valueOf(from[at] as number);
+  };
+}
+
+const tables: { float16?: Float32Array; bfloat16?: Float32Array } = {};
+
+/** The value of each of the 65,536 patterns. A bfloat16 is the upper half of a float32. */
+export function valuesOfBits(type: "float16" | "bfloat16"): Float32Array {
+  return (tables[type] ??=
+    type === "float16"
+      ? new Float32Array(2 ** 16).map((_, bits) => fromHalfBits(bits))
+      : new Float32Array(new Uint32Array(2 ** 16).map((_, bits) => bits << 16).buffer));
+}
+
+/** IEEE 754 binary16: a sign, 5 bits of exponent and 10 of fraction. */
+function fromHalfBits(bits: number): number {
+  const sign = bits & 0x8000 ? -1 : 1;
+  const exponent = (bits >> 10) & 31;
+  const fraction = bits & 1023;
+  if (exponent === 31) return fraction === 0 ? sign * Infinity : NaN;
+  return exponent === 0 ? sign * fraction * 2 ** -24 : sign * (1024 + fraction) * 2 ** (exponent - 25);
+}

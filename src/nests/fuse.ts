@@ -5,6 +5,7 @@ import { labelsOf, type Program } from "../program/program.js";
 import type { Algebra } from "./algebra.js";
 import { arrange } from "./arrange.js";
 import { boxCount, growBox, type Box } from "./boxes.js";
+import type { Gradual } from "./gradual.js";
 import { nestOf, placed, type Placed } from "./nest.js";
 import type { Target } from "./target.js";
 import { idleCycles, trafficCycles } from "./traffic.js";
@@ -39,7 +40,7 @@ const NEST_CYCLES = 1500;
 const CYCLES_PER_HELD_BYTE = 0.25;
 
 /** Groups all the steps, in an order in which they can run. Each joins the groups that feed it where that saves time. */
-export function fuseSteps(placement: Placement, limits: FusionLimits): Fusion[] {
+export function* fuseSteps(placement: Placement, limits: FusionLimits): Gradual<Fusion[]> {
   const { program, algebra, target, places } = placement;
   const { inputs, steps, sizes } = program;
   const readers = places.map(() => 0);
@@ -49,7 +50,8 @@ export function fuseSteps(placement: Placement, limits: FusionLimits): Fusion[] 
     value >= inputs.length && readers[value] === 1 && bytesOf(value) > target.level2Bytes / 2;
 
   const groups = new Map<number, Fusion>();
-  steps.forEach(({ args }, index) => {
+  for (const [index, { args }] of steps.entries()) {
+    yield;
     const value = inputs.length + index;
     const feeding = args.filter(isFusible).sort((x, y) => bytesOf(y) - bytesOf(x));
     const uncut = new Map<number, number>();
@@ -65,7 +67,7 @@ export function fuseSteps(placement: Placement, limits: FusionLimits): Fusion[] 
       group = joined;
     }
     groups.set(value, group);
-  });
+  }
   return [...groups.values()];
 }
 

@@ -1,18 +1,19 @@
 import { labelsOf, type Program } from "../program/program.js";
 import type { Algebra } from "./algebra.js";
 import { arrange } from "./arrange.js";
+import type { Gradual } from "./gradual.js";
 import { nestOf, placed, placedAsStored, type Placed } from "./nest.js";
 import type { Target } from "./target.js";
 
-/** Below this many multiply-adds, choosing a step's layout takes longer than it could save. */
-const WORTH_CHOOSING = 2048;
+/** Below this many multiply-adds, choosing a step's layout takes longer than it could save. Wider vectors save less. */
+const worthChoosing = ({ vectorBytes }: Target): number => 8 * vectorBytes ** 2;
 
 /**
  * Puts each value in the buffer of its own number. Inputs and outputs have their axis order. Each other result takes
  * the order that its own step writes fastest, with the batch labels of the step that reads it outermost, where they
  * cost that step nothing.
  */
-export function placeValues(program: Program, algebra: Algebra, target: Target): Placed[] {
+export function* placeValues(program: Program, algebra: Algebra, target: Target): Gradual<Placed[]> {
   const { inputs, steps, sizes, stored, written, dtype } = program;
   const countOf = (labels: Iterable<number>): number => [...labels].reduce((count, label) => count * sizes[label], 1);
   const readers = new Map(steps.flatMap((step) => step.args.map((value) => [value, step] as const)));
@@ -22,13 +23,14 @@ export function placeValues(program: Program, algebra: Algebra, target: Target):
   );
 
   for (const { args, labels } of steps) {
+    yield;
     const value = places.length;
     const [a, b = []] = args.map((arg) => [...places[arg].strides.keys()]);
     if (written && value === program.outputs[0]) {
       places.push(placedAsStored(value, labels, sizes, { ...written, dtype }, dtype));
       continue;
     }
-    if (outputs.has(value) || labels.length < 2 || countOf(new Set([...a, ...b])) < WORTH_CHOOSING) {
+    if (outputs.has(value) || labels.length < 2 || countOf(new Set([...a, ...b])) < worthChoosing(target)) {
       places.push(placed(value, labels, sizes));
       continue;
     }

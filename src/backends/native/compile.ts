@@ -1,11 +1,12 @@
 import { coreCount } from "#platform/threads";
 import { elementCount, type Dense } from "../../core/dense.js";
-import type { MaybePromise } from "../../core/drive.js";
+import { andThen, type MaybePromise } from "../../core/drive.js";
 import { ARRAY_TYPES, partsOf, type Data } from "../../core/dtype.js";
 import { EinpathError } from "../../core/errors.js";
 import { shapeOf } from "../../core/network.js";
 import { FEW_BUFFERS, FINISHED, OUT_OF_MEMORY, PAUSED } from "../../kernels/native/abi.js";
 import type { Addon } from "../../kernels/native/addon.js";
+import type { Gradual } from "../../nests/gradual.js";
 import { labelsOf, type Program } from "../../program/program.js";
 import type { Executable } from "../backend.js";
 import type { NativeCode } from "./lower.js";
@@ -102,5 +103,32 @@ export function nativeExecutable(
       if (draft && first === draft) results[0] = { data: draft.slice(), shape: shapes[0], dtype };
       return results;
     },
+  };
+}
+
+/** A large program takes longer to lower than the event loop can wait, so its first runs do that in turns. */
+export function whenLowered(
+  lowering: Gradual<NativeCode>,
+  finish: (code: NativeCode) => Executable<Dense>,
+): Executable<Dense> {
+  let executable: Executable<Dense> | undefined;
+  let failure: { error: unknown } | undefined;
+  const advance = (milliseconds: number): boolean => {
+    for (const end = performance.now() + milliseconds; !executable && !failure;) {
+      try {
+        const state = lowering.next();
+        if (state.done) executable = finish(state.value);
+        else if (performance.now() >= end) return false;
+      } catch (error) {
+        failure = { error };
+      }
+    }
+    if (failure) throw failure.error;
+    return true;
+  };
+  return {
+    run: (inputs, control, into) =>
+      executable?.run(inputs, control, into) ??
+      andThen(inTurns(advance, control.signal), () => executable!.run(inputs, control, into)),
   };
 }

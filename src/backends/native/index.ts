@@ -5,15 +5,16 @@ import { loadKernels, type NativeKernels } from "../../kernels/native/addon.js";
 import type { SparseKernels } from "../../kernels/sparse/seam.js";
 import { SIMD_SPARSE } from "../../kernels/sparse/simd.js";
 import { algebraOf } from "../../nests/algebra.js";
+import { atOnce } from "../../nests/gradual.js";
 import type { Staging } from "../../nests/staging.js";
 import type { Target } from "../../nests/target.js";
-import type { Backend } from "../backend.js";
+import type { Backend, Executable } from "../backend.js";
 import type { Entry, Status } from "../entry.js";
 import { JS_TRAITS, jsBackend } from "../js.js";
 import { withSparse } from "../sparse.js";
 import { wasmUnavailable } from "../wasm/index.js";
-import { nativeExecutable } from "./compile.js";
-import { lowerForNative, nativeTarget } from "./lower.js";
+import { nativeExecutable, whenLowered } from "./compile.js";
+import { lowerForNative, nativeTarget, type NativeCode } from "./lower.js";
 
 let loaded: NativeKernels | string | undefined;
 let target: Target<Staging> | undefined;
@@ -50,8 +51,10 @@ function nativeBackend(yields: boolean): Backend<Dense> {
       if (!algebra) return jsBackend.compile(program, constants);
       // The registry hands this backend out only once its status is good.
       const { addon, machine } = loaded as NativeKernels;
-      const code = lowerForNative(program, algebra, (target ??= nativeTarget(machine)));
-      return nativeExecutable(addon, program, code, constants, yields);
+      const lowering = lowerForNative(program, algebra, (target ??= nativeTarget(machine)));
+      const executable = (code: NativeCode): Executable<Dense> =>
+        nativeExecutable(addon, program, code, constants, yields);
+      return yields ? whenLowered(lowering, executable) : executable(atOnce(lowering));
     },
   };
 }

@@ -4,6 +4,7 @@ import { sizeOf } from "../../core/network.js";
 import * as abi from "../../kernels/native/abi.js";
 import type { Algebra } from "../../nests/algebra.js";
 import { fuseSteps, placesInChunk, sourcesOf, type Fusion, type FusionLimits } from "../../nests/fuse.js";
+import type { Gradual } from "../../nests/gradual.js";
 import { Heap } from "../../nests/heap.js";
 import { placeValues } from "../../nests/layout.js";
 import { nestOf, placed, type Nest, type Placed } from "../../nests/nest.js";
@@ -44,29 +45,27 @@ interface NativeLowering {
   readonly tilings: readonly Map<Staging, Tiling>[];
 }
 
-export function lowerForNative(program: Program, algebra: Algebra, target: Target<Staging>): NativeCode {
+export function* lowerForNative(program: Program, algebra: Algebra, target: Target<Staging>): Gradual<NativeCode> {
   const { inputs, outputs, sizes } = program;
-  const places = placeValues(program, algebra, target);
+  const places = yield* placeValues(program, algebra, target);
   const lengths = places.map((_, value) => sizeOf(labelsOf(program, value), sizes));
   const lowering = { program, algebra, target, places, lengths, tilings: [new Map(), new Map()] };
-  const jobs = fuseSteps(lowering, FUSION_LIMITS).flatMap(
-    (fusion): NativeJob[] =>
-      (fusion.cuts.size > 0 && fusedJobs(lowering, fusion)) ||
-      fusion.values.flatMap((value) =>
-        tiled(
-          lowering,
-          stepNest(program, value, (own) => places[own], sizes),
-          true,
-        ),
-      ),
-  );
+  const jobs: NativeJob[] = [];
+  for (const fusion of yield* fuseSteps(lowering, FUSION_LIMITS)) {
+    const fused = fusion.cuts.size > 0 ? yield* fusedJobs(lowering, fusion) : undefined;
+    jobs.push(...(fused ?? (yield* stepsTiled(lowering, fusion.values, (value) => places[value], sizes, true))));
+  }
 
   const given = [...inputs.keys(), ...outputs];
   const addresses = new Map(given.map((value, array): [number, Address] => [value, { array, byte: 0 }]));
   const arenaBytes = allocate(lowering, jobs, addresses, given.length);
-  const code = [[inputs.length, +(arenaBytes > 0)], ...jobs.map((job) => encodeJob(job, algebra, addresses))];
+  const code = [inputs.length, +(arenaBytes > 0)];
+  for (const job of jobs) {
+    yield;
+    code.push(...encodeJob(job, algebra, addresses));
+  }
   const cycles = jobs.reduce((sum, job) => sum + cyclesOf(job), 0);
-  return { code: Float64Array.from(code.flat()), arenaBytes: arenaBytes && arenaBytes + abi.ARENA_SLACK, cycles };
+  return { code: Float64Array.from(code), arenaBytes: arenaBytes && arenaBytes + abi.ARENA_SLACK, cycles };
 }
 
 function cyclesOf(job: NativeJob): number {
@@ -74,9 +73,21 @@ function cyclesOf(job: NativeJob): number {
   return elementCount(job.chunks) * job.nests.reduce((sum, nest) => sum + cyclesOf(nest), 0);
 }
 
-function stepNest(program: Program, value: number, placeOf: (value: number) => Placed, sizes: readonly number[]): Nest {
-  const [a, b] = program.steps[value - program.inputs.length].args.map(placeOf);
-  return nestOf(a, b, placeOf(value), sizes);
+function* stepsTiled(
+  lowering: NativeLowering,
+  values: readonly number[],
+  placeOf: (value: number) => Placed,
+  sizes: readonly number[],
+  mayShare: boolean,
+): Gradual<TiledNest[]> {
+  const { inputs, steps } = lowering.program;
+  const nests: TiledNest[] = [];
+  for (const value of values) {
+    yield;
+    const [a, b] = steps[value - inputs.length].args.map(placeOf);
+    nests.push(...tiled(lowering, nestOf(a, b, placeOf(value), sizes), mayShare));
+  }
+  return nests;
 }
 
 function tiled({ algebra, target, lengths, tilings }: NativeLowering, nest: Nest, mayShare: boolean): TiledNest[] {
@@ -123,7 +134,7 @@ interface Stretch {
 }
 
 /** A job for each mix of full and short chunks. Undefined if a chunk's values would not fit in a thread's private area. */
-function fusedJobs(lowering: NativeLowering, { values, cuts }: Fusion): NativeJob[] | undefined {
+function* fusedJobs(lowering: NativeLowering, { values, cuts }: Fusion): Gradual<NativeJob[] | undefined> {
   const { program, places, lengths } = lowering;
   const { sizes } = program;
   const result = values.at(-1)!;
@@ -143,19 +154,23 @@ function fusedJobs(lowering: NativeLowering, { values, cuts }: Fusion): NativeJo
     if (rest > 0) stretches.push({ label, first: count, count: 1, length: rest });
     boxes = boxes.flatMap((box) => stretches.map((stretch) => [...box, stretch]));
   }
-  const jobs = boxes.map((box) => fusedJob(lowering, { values, cuts }, box, written, summed));
-  if (jobs.includes(undefined)) return undefined;
+  const jobs: FusedJob[] = [];
+  for (const box of boxes) {
+    const job = yield* fusedJob(lowering, { values, cuts }, box, written, summed);
+    if (!job) return undefined;
+    jobs.push(job);
+  }
   const total = summed.length > 0 ? tiled(lowering, nestOf(written, undefined, places[result], counts), true) : [];
-  return [...(jobs as FusedJob[]), ...total];
+  return [...jobs, ...total];
 }
 
-function fusedJob(
+function* fusedJob(
   outer: NativeLowering,
   { values, cuts }: Omit<Fusion, "cycles">,
   box: readonly Stretch[],
   written: Placed,
   summed: readonly number[],
-): FusedJob | undefined {
+): Gradual<FusedJob | undefined> {
   const { program, places } = outer;
   const sizes = program.sizes.slice();
   for (const { label, length } of box) sizes[label] = length;
@@ -167,7 +182,7 @@ function fusedJob(
     strides: new Map([...written.strides].filter(([label]) => !summed.includes(label))),
   });
   const placeOf = (value: number): Placed => inner.get(value) ?? places[value];
-  const nests = values.flatMap((value) => tiled(lowering, stepNest(program, value, placeOf, sizes), false));
+  const nests = yield* stepsTiled(lowering, values, placeOf, sizes, false);
 
   const views = [...sourcesOf(program, values).map(placeOf), written].map((place) => {
     const isByChunk = (label: number): boolean => place === written && summed.includes(label);

@@ -3,6 +3,7 @@ import { isInteger } from "../../core/dtype.js";
 import { sizeOf } from "../../core/network.js";
 import { algebraOf, type Algebra } from "../../nests/algebra.js";
 import { gatheringOffers, type Gathering } from "../../nests/gathering.js";
+import { atOnce } from "../../nests/gradual.js";
 import { placeValues } from "../../nests/layout.js";
 import { nestOf, type Nest, type View } from "../../nests/nest.js";
 import { withShortSums, type ArrangedNest } from "../../nests/sums.js";
@@ -41,7 +42,7 @@ export interface WasmNests {
 
 export function lowerForWasm(program: Program, algebra: Algebra, residents: ReadonlyMap<number, unknown>): WasmNests {
   const { sizes, steps, inputs } = program;
-  const places = placeValues(program, algebra, WASM);
+  const places = atOnce(placeValues(program, algebra, WASM));
   const lengths = places.map((_, value) => sizeOf(labelsOf(program, value), sizes));
   const nests = steps.flatMap(({ args: [a, b] }, index) => {
     const nest = nestOf(places[a], places[b ?? -1], places[inputs.length + index], sizes);

@@ -2,6 +2,7 @@ import { nativeExecutable } from "../../../src/backends/native/compile.js";
 import { lowerForNative, nativeTarget } from "../../../src/backends/native/lower.js";
 import { loadKernels } from "../../../src/kernels/native/addon.js";
 import { algebraOf } from "../../../src/nests/algebra.js";
+import { atOnce } from "../../../src/nests/gradual.js";
 
 const loaded = loadKernels(process.env.EINPATH_NATIVE);
 if (typeof loaded === "string" && process.env.EINPATH_REQUIRE_ALL) throw new Error(`No native kernels: ${loaded}`);
@@ -28,7 +29,7 @@ export function whimsical(seed: number) {
 }
 
 export function lowered(program, target = REAL) {
-  return lowerForNative(program, algebraOf(program), target);
+  return atOnce(lowerForNative(program, algebraOf(program), target));
 }
 
 export function compile(program, target = REAL, yields = false) {

@@ -52,7 +52,10 @@ void awaitOffer(Seat& seat) {
   double sleepTime = seconds() + SPIN_SECONDS;
   for (unsigned spin = 1; seat.duty.load() != OFFERED || !seat.duty.replace(OFFERED, WORKING); spin++) {
     relax();
-    if (spin % 64 != 0 || seconds() < sleepTime || !seat.duty.replace(IDLE, ASLEEP)) continue;
+    if (spin % 128 != 0) continue;
+    // On a busy machine this thread may have woken on the caller's core, and taken it.
+    yieldThread();
+    if (seconds() < sleepTime || !seat.duty.replace(IDLE, ASLEEP)) continue;
     sleepOn(seat.bell);
     sleepTime = seconds() + SPIN_SECONDS;
   }

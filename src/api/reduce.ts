@@ -15,6 +15,7 @@ import type { ContractOptions } from "../engine/options.js";
 import { deliver, finishingSink, readOut } from "../engine/out.js";
 import type { Operand } from "../operands/read.js";
 import { checkShape } from "../operands/shape.js";
+import { argReduce } from "./arg-reduce.js";
 import { readAxes, spellEquation } from "./axes.js";
 import { checkOptions, CONTRACT_CHECKS, must, type Checks } from "./options.js";
 
@@ -27,9 +28,11 @@ const REDUCTIONS = {
   all: SEMIRINGS.all,
   any: SUM_PRODUCT,
   mean: SUM_PRODUCT,
+  logsumexp: SEMIRINGS.logsumexp,
 };
 
-type Reduction = keyof typeof REDUCTIONS;
+type Folding = keyof typeof REDUCTIONS;
+type Reduction = Folding | "argmax" | "argmin";
 
 interface ReduceOptions extends Omit<ContractOptions, "semiring"> {
   /** One axis or several; a negative one counts from the end. Default: all. */
@@ -52,6 +55,7 @@ function reduceChecks(): Checks {
 
 /**
  * Reduces along some axes. An empty reduction gives the operation's identity, and an empty mean is NaN.
+ * "argmax" and "argmin" take one axis or all, and give the int32 index of the first extreme, or of the first NaN.
  *
  * @example
  * reduce([[1, 2], [3, 4]], "max", { axes: -1 }).toArray(); // [2, 4]
@@ -72,11 +76,13 @@ export async function reduceAsync(a: unknown, operation: Reduction, options?: Re
 }
 
 function reduceIn(mode: Mode, a: unknown, operation: Reduction, options: ReduceOptions): MaybePromise<Tensor | Source> {
-  const semiring = REDUCTIONS[checkChoice(operation, Object.keys(REDUCTIONS) as Reduction[], "reduction")];
+  checkChoice(operation, [...Object.keys(REDUCTIONS), "argmax", "argmin"], "reduction");
   const request = requestOf(mode, [a], options);
-  const dtype = dtypeOfReduction(operation, request.dtype, options.dtype !== undefined);
   const { shape } = request.operands[0];
   const resultAxes = resultAxesOf(shape, options);
+  if (operation === "argmax" || operation === "argmin") return argReduce(operation, request, resultAxes);
+  const semiring = REDUCTIONS[operation];
+  const dtype = dtypeOfReduction(operation, request.dtype, options.dtype !== undefined);
   const kept = resultAxes.filter((axis) => axis !== undefined);
   const resultShape = resultAxes.map((axis) => (axis === undefined ? 1 : shape[axis]));
 
@@ -100,14 +106,14 @@ function reduceIn(mode: Mode, a: unknown, operation: Reduction, options: ReduceO
   });
 }
 
-/** The operand's dtype, except that a sum or product of bool counts in int32 and a mean is of floats. */
-function dtypeOfReduction(operation: Reduction, dtype: DType, wasAsked: boolean): DType {
+/** The operand's dtype, except that a sum or product of bool counts in int32 and a mean or logarithm is of floats. */
+function dtypeOfReduction(operation: Folding, dtype: DType, wasAsked: boolean): DType {
   const orders = operation === "max" || operation === "min";
   let needed = dtype;
   if (operation === "all" || operation === "any") needed = "bool";
-  else if (operation === "mean" && !isInexact(dtype)) needed = "float64";
+  else if ((operation === "mean" || operation === "logsumexp") && !isInexact(dtype)) needed = "float64";
   else if (dtype === "bool" && !orders && !wasAsked) needed = "int32";
-  if ((wasAsked && needed !== dtype) || (orders && isComplex(dtype))) {
+  if ((wasAsked && needed !== dtype) || ((orders || operation === "logsumexp") && isComplex(dtype))) {
     throw new EinpathError("unsupported", `The reduction "${operation}" cannot compute in ${dtype}.`);
   }
   return needed;

@@ -30,7 +30,8 @@ export function csrFromCoo(arrays: {
   readonly shape: Shape;
   readonly rows: Indices;
   readonly columns: Indices;
-  readonly values: Values;
+  /** Default: a float64 1 for each entry, as in an adjacency matrix. */
+  readonly values?: Values;
 }): SparseMatrix {
   return new SparseMatrix(readCoordinates(arrays, "csrFromCoo"));
 }

@@ -15,6 +15,7 @@ import type { Program } from "../program/program.js";
 import { chunked, type Demands } from "./build.js";
 import { slicesOf } from "./choose.js";
 import { remoteTraits } from "./estimate.js";
+import type { intoSink, readWhole, withReaders } from "./files.js";
 import { checkJobCount, jobsOf, programAt } from "./jobs.js";
 import { pinnedLabels, withinMemory, type Limits } from "./memory.js";
 import { executeHere, type Executor, type Routine, type Steering } from "./routine.js";
@@ -41,6 +42,9 @@ export interface Waiting {
   readonly execute: Executor;
   /** Writes a result whose elements all equal the one element of `value`. */
   fill(sink: Sink, shape: readonly number[], value: Dense, signal?: AbortSignal): Promise<Source>;
+  readonly readWhole: typeof readWhole;
+  readonly withReaders: typeof withReaders;
+  readonly intoSink: typeof intoSink;
 }
 
 export interface Chunks {

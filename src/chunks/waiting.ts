@@ -23,6 +23,9 @@ import type { Delivery, Runner, Work } from "./types.js";
 export const WAITING: Waiting = {
   execute: (engine, operands, call, finish) => settle(execute(engine, operands, call, finish)),
   fill: fillSink,
+  readWhole,
+  withReaders,
+  intoSink,
 };
 
 async function execute(engine: Timed, operands: readonly Input[], call: Steering, finish: Finish): Promise<Input[]> {

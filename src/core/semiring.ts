@@ -52,6 +52,7 @@ const ROWS = [
   { name: "max", add: "max", mul: "add", needsDense: true },
   { name: "min", add: "min", mul: "add", needsDense: true },
   { name: "all", add: "min", mul: "min", needsDense: true },
+  { name: "logsumexp", add: "logAddExp", mul: "add", needsDense: true },
   // The largest and the least of a row's products, which may be negative.
   { name: "row max", add: "max", mul: "multiply" },
   { name: "row min", add: "min", mul: "multiply" },

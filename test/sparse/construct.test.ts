@@ -52,7 +52,17 @@ test("coordinates in any order are sorted, and those at one place summed", () =>
   fc.assert(fc.property(fc.array(entry, { maxLength: 200, size: "max" }), check));
 });
 
+test("coordinates with no values count their entries", () => {
+  const matrix = csrFromCoo({ shape: [2, 3], rows: [1, 0, 1], columns: [2, 1, 2] });
+  expect(matrix.dtype).toBe("float64");
+  expect(triples(matrix)).toEqual([
+    [0, 1, 1],
+    [1, 2, 2],
+  ]);
+});
+
 test.each([
+  [csrFromCoo, { ...COO, values: undefined, data: [5, 7] }, "operand", /values is missing and "data" is given/],
   [csr, { ...ARRAYS, rowPointers: undefined }, "operand", /rowPointers is missing/],
   [csr, null, "operand", /shape is missing from null/],
   [csr, { ...ARRAYS, shape: [2, 3, 1] }, "shape", /\[2, 3, 1\], but needs two axes/],

@@ -79,7 +79,7 @@ export function readCompressed(given: unknown, hasBlocks: boolean, caller: strin
 
 /** Sorts the entries by row and column, and sums those at one place in the order given. */
 export function readCoordinates(given: unknown, caller: string): Sparse {
-  const fields = readFields(given, ["shape", "rows", "columns", "values"], caller);
+  const fields = readFields(given, ["shape", "rows", "columns"], caller);
   const shape = readShape(fields.shape, `${caller}: the matrix`);
   const [rows, columns] = ["row", "column"].map((name, axis) =>
     readIndices(fields[`${name}s`], shape[axis], `${caller}: ${name}s`, `the matrix has ${counted(shape[axis], name)}`),
@@ -89,7 +89,10 @@ export function readCoordinates(given: unknown, caller: string): Sparse {
       `${caller}: columns has ${counted(columns.length, "entry", "entries")}, but rows has ${rows.length}.`,
     );
   }
-  const values = readValues(fields.values, rows.length, `rows has ${rows.length}`, `${caller}: values`);
+  const values =
+    fields.values === undefined
+      ? ones(fields, rows.length, caller)
+      : readValues(fields.values, rows.length, `rows has ${rows.length}`, `${caller}: values`);
   const bytes = 4 * (shape[0] + 1);
   checkFits({ largest: bytes, peak: bytes }, "int32", `${caller}: a pointer for each row`, "Store the transpose.");
   const { pointers, order } = groupByKey(rows, shape[0]);
@@ -114,6 +117,15 @@ export function readCoordinates(given: unknown, caller: string): Sparse {
     stored < array.length ? (array.slice(0, stored) as T) : array;
   const pattern: Pattern = { shape, blockShape: [1, 1], rowPointers: pointers, columnIndices: trimmed(columnIndices) };
   return sparseOf(pattern, trimmed(sums));
+}
+
+/** Values under another name, such as SciPy's `data`, must not become ones in silence. */
+function ones(fields: Fields, count: number, caller: string): Floats {
+  const other = Object.keys(fields).find((name) => !["shape", "rows", "columns", "values"].includes(name));
+  if (other === undefined) return new Float64Array(count).fill(1);
+  throw refusal(
+    `${caller} takes { shape, rows, columns, values? }, but values is missing and ${describe(other)} is given.`,
+  );
 }
 
 const SHORT_ROW = 32;

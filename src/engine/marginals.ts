@@ -1,60 +1,40 @@
 // Gradients under log-sum-exp. The derivative by an entry x is Σ cotangent · exp(x + outside − value), where `outside`
 // is the adjoint in the log semiring (the inside-outside algorithm; Eisner, 2016). That exponent is a small difference
-// of large logarithms, so it is taken in float64, on operands whose maxima are shifted to 0, and then normalised.
-import { stridesOf, zeros, type Dense } from "../core/dense.js";
+// of large logarithms, so it is taken in float64, with very large maxima shifted to 0, and then normalised.
+import { isContiguous, zeros, type Dense, type Stored } from "../core/dense.js";
+import { isFloat, type Floats } from "../core/dtype.js";
 import { EinpathError } from "../core/errors.js";
-import { shapeOf, sizeOf, type Network } from "../core/network.js";
+import { formatBytes } from "../core/format.js";
+import type { Network } from "../core/network.js";
 import { isSource } from "../core/source.js";
-import { entriesOf, forEachEntry, isSparse } from "../core/sparse.js";
-import { spread } from "../kernels/js/spread.js";
+import { entriesOf, isSparse, withEntries } from "../core/sparse.js";
 import { cast } from "../operands/cast.js";
 import { operandSubject } from "../operands/inputs.js";
 import { compiledFor, runInMemory, type Request } from "./evaluate.js";
+import { groupsOf, maximaOf, type Groups } from "./groups.js";
 import type { Planned } from "./planning.js";
 import { reversePass, type Pass } from "./reverse.js";
 
-/**
- * An operand's entries, divided by their indices on the output's labels. A constant added to a group adds to its
- * results and changes no derivative, and the group's derivatives sum to the cotangent of those results.
- */
-interface Groups {
-  readonly count: number;
-  /** −1 for an entry off a diagonal, which takes no part. */
-  readonly ofEntry: Int32Array;
-  ofResult(): Int32Array;
-}
-
 /** Past this, exp(−x) is 0. */
 const NEGLIGIBLE = 750;
+/** Logarithms up to these, rounded in float64, move a marginal by 10⁻⁷ and 10⁻¹⁰ of itself. */
+const HARMLESS = { float32: 2 ** 29, float64: 2 ** 19 };
 
 export function logPass(planned: Planned, request: Request, wrt: number[], cotangent: Dense): Pass {
   if (request.operands.some(isSource)) {
     throw new EinpathError("option", "A file needs an asynchronous call, such as contractAsync.");
   }
   const { network } = planned;
-  const operands = request.operands as Dense[];
-  const stored = operands.map((operand) => (isSparse(operand) ? entriesOf(operand) : operand));
-  const logs = stored.map(
-    (dense, at) => new Float64Array(cast(dense, request.dtype, operandSubject(at)).data as Float64Array),
-  );
-  const hadInfinity = replaceInfinities(logs, network);
-  const groups = operands.map((operand, at) => groupsOf(operand, network.inputs[at], network));
-  const shifts = logs.map((entries, at) => subtractMaxima(entries, groups[at]));
+  const groups = request.operands.map((operand, at) => groupsOf(operand as Stored, network.inputs[at], network));
+  const { wide, shifts, hadInfinity } = levelled(request, groups, network);
+  const { dtype } = wide;
 
-  const dtype = "float64";
-  const shifted = operands.map((operand, at): Dense =>
-    isSparse(operand) ? { ...operand, data: logs[at], dtype } : { data: logs[at], shape: operand.shape, dtype },
-  );
-  // No later call has these arrays, so a cache could only lose by them.
-  const options = { ...request.options, cache: undefined };
-  const wide: Request = { ...request, operands: shifted, identities: shifted, options, dtype };
-
-  const totals = wrt.map((at) => zeros(stored[at].shape, dtype));
+  const totals = wrt.map((at) => zeros(valuesOf(request, at).shape, request.dtype));
   const accumulate = (seed: Dense, weights: Float64Array): Dense => {
     const { value, adjoints } = reversePass(planned, wide, wrt, seed, -Infinity);
     wrt.forEach((at, index) => {
-      const [total, outside] = [totals[index].data, adjoints[index].data] as Float64Array[];
-      addMarginals(total, logs[at], outside, groups[at], weights);
+      const outside = adjoints[index].data as Float64Array;
+      addMarginals(totals[index].data as Floats, numbersOf(wide, at), outside, groups[at], weights);
     });
     return value;
   };
@@ -77,10 +57,14 @@ export function logPass(planned: Planned, request: Request, wrt: number[], cotan
   }
 
   const sums = value.data as Float64Array;
-  groups.forEach(({ ofResult }, at) => ofResult().forEach((group, i) => (sums[i] += shifts[at][group])));
+  for (const [at, shift] of shifts) {
+    groups[at].results((group, first, offsets, count) => {
+      for (let k = 0; k < count; k++) sums[first + offsets[k]] += shift[group];
+    });
+  }
   return {
     value: hadInfinity ? forward(planned, request) : cast(value, request.dtype, "The result"),
-    adjoints: totals.map((total) => cast(total, request.dtype, "A gradient")),
+    adjoints: totals,
   };
 }
 
@@ -88,63 +72,108 @@ function forward(planned: Planned, request: Request): Dense {
   return runInMemory(compiledFor(planned, request), request, request.operands)[0];
 }
 
-/** Replaces each +∞ by one number that outweighs all the finite entries, which gives the limit as that grows. */
-function replaceInfinities(logs: readonly Float64Array[], { sizes }: Network): boolean {
-  if (!logs.some((entries) => entries.includes(Infinity))) return false;
+/** An operand, or the vector of its stored entries. */
+function valuesOf({ operands }: Request, at: number): Stored {
+  const operand = operands[at] as Stored;
+  return isSparse(operand) ? entriesOf(operand) : operand;
+}
+
+/** Row-major, and the operand's own array if that will do. */
+function numbersOf(request: Request, at: number): Floats {
+  const values = valuesOf(request, at);
+  const isPlain = isContiguous(values) && (isFloat(values.dtype) || values.dtype === "int32");
+  return (isPlain ? values : cast(values, request.dtype, operandSubject(at))).data as Floats;
+}
+
+interface Levelled {
+  /** In float64. */
+  readonly wide: Request;
+  /** By operand, what was subtracted from each group. */
+  readonly shifts: ReadonlyMap<number, Float64Array>;
+  readonly hadInfinity: boolean;
+}
+
+/** Replaces the operands whose maxima would drown the others' digits by copies whose maxima are 0. */
+function levelled(request: Request, groups: readonly Groups[], network: Network): Levelled {
+  const levels = groups.map((each, at) =>
+    maximaOf(numbersOf(request, at), each).reduce((most, x) => Math.max(most, Math.abs(x)), 0),
+  );
+  const harmless = HARMLESS[request.dtype as keyof typeof HARMLESS];
+  const total = levels.reduce((sum, level) => sum + level, 0);
+  const shifts = new Map<number, Float64Array>();
+  const wide: Request = { ...request, dtype: "float64" };
+  if (total <= harmless) return { wide, shifts, hadInfinity: false };
+
+  const high = [...levels.keys()].filter((at) => levels[at] > harmless / levels.length);
+  const bytes = high.reduce((sum, at) => sum + 8 * numbersOf(request, at).length, 0);
+  // No later call has the copies, so a cache could only lose by them.
+  const options = { ...request.options, cache: undefined, maxMemoryBytes: roomBeside(bytes, request) };
+  const hadInfinity = levels.includes(Infinity);
+  const infinity = hadInfinity ? outweighing(request, network) : Infinity;
+  const operands = [...request.operands];
+  for (const at of high) {
+    const data = new Float64Array(numbersOf(request, at)).map((x) => (x === Infinity ? infinity : x));
+    const shift = maximaOf(data, groups[at]);
+    groups[at].entries((group, first, offsets, count) => {
+      for (let k = 0; k < count; k++) data[first + offsets[k]] -= shift[group];
+    });
+    shifts.set(at, shift);
+    const operand = operands[at] as Stored;
+    const copy: Dense = { data, shape: operand.shape, dtype: "float64" };
+    operands[at] = isSparse(operand) ? withEntries(operand, copy) : copy;
+  }
+  return { wide: { ...wide, operands, identities: operands, options }, shifts, hadInfinity };
+}
+
+function roomBeside(bytes: number, { options: { maxMemoryBytes } }: Request): number | undefined {
+  if (maxMemoryBytes === undefined) return undefined;
+  if (bytes < maxMemoryBytes) return maxMemoryBytes - bytes;
+  throw new EinpathError(
+    "limit",
+    `maxMemoryBytes is ${maxMemoryBytes}, but gradient must copy ${formatBytes(bytes)} (${bytes} bytes) of operands ` +
+      "whose maxima are very far from 0. Subtract those maxima first, which changes no marginal, or raise the limit.",
+  );
+}
+
+/** A number to stand for +∞. It outweighs all the finite entries, which gives the limit as it grows. */
+function outweighing(request: Request, { sizes }: Network): number {
   let large = sizes.reduce((sum, size) => sum + Math.log1p(size), NEGLIGIBLE);
-  for (const entries of logs) {
+  for (const at of request.operands.keys()) {
+    const entries = numbersOf(request, at) as Float64Array;
     large += 2 * entries.reduce((most, x) => (Number.isFinite(x) ? Math.max(most, Math.abs(x)) : most), 0);
   }
-  large = Math.min(large, Number.MAX_VALUE / (2 * logs.length));
-  for (const entries of logs) entries.forEach((x, i) => x === Infinity && (entries[i] = large));
-  return true;
+  return Math.min(large, Number.MAX_VALUE / (2 * request.operands.length));
 }
 
-function groupsOf(operand: Dense, labels: readonly number[], { output, sizes }: Network): Groups {
-  const kept = output.filter((label) => labels.includes(label));
-  const [count, shape] = [sizeOf(kept, sizes), shapeOf(kept, sizes)];
-  const numbers: Dense = { data: new Int32Array(count).map((_, group) => group), shape, dtype: "int32" };
-  const along = (to: readonly number[]): Int32Array => spread(numbers, kept, to, sizes, -1).data as Int32Array;
-  const ofResult = (): Int32Array => along(output);
-  if (!isSparse(operand)) return { count, ofEntry: along(labels), ofResult };
-
-  const ofEntry = new Int32Array(operand.storedEntries);
-  const [perRow, perColumn] = labels.map((label) => stridesOf(shape)[kept.indexOf(label)] ?? 0);
-  forEachEntry(operand.pattern, (row, column, entry) => {
-    if (labels[0] !== labels[1]) ofEntry[entry] = row * perRow + column * perColumn;
-    else ofEntry[entry] = row === column ? row * perRow : -1;
-  });
-  return { count, ofEntry, ofResult };
-}
-
-/** Shifts each group so that its largest entry is 0, if it has a finite one. Returns what was subtracted. */
-function subtractMaxima(entries: Float64Array, { count, ofEntry }: Groups): Float64Array {
-  const maxima = new Float64Array(count).fill(-Infinity);
-  for (let i = 0; i < entries.length; i++) {
-    if (ofEntry[i] >= 0 && entries[i] > maxima[ofEntry[i]]) maxima[ofEntry[i]] = entries[i];
-  }
-  const shifts = maxima.map((largest) => (largest === -Infinity ? 0 : largest));
-  for (let i = 0; i < entries.length; i++) if (ofEntry[i] >= 0) entries[i] -= shifts[ofEntry[i]];
-  return shifts;
-}
-
-/** Adds to `total` the softmax of `entries + outside` within each group, times the weight of the group's results. */
+/**
+ * Adds to `total` the softmax of `entries + outside` within each group, times the weight of the group's results.
+ * It overwrites `outside`.
+ */
 function addMarginals(
-  total: Float64Array,
-  entries: Float64Array,
+  total: Floats,
+  entries: Floats,
   outside: Float64Array,
   groups: Groups,
   weights: Float64Array,
 ): void {
-  const { count, ofEntry } = groups;
-  const [masses, sums] = [new Float64Array(count), new Float64Array(count)];
-  groups.ofResult().forEach((group, i) => (masses[group] += weights[i]));
-  const terms = new Float64Array(entries.length);
-  for (let i = 0; i < terms.length; i++) terms[i] = entries[i] + outside[i];
-  subtractMaxima(terms, groups);
-  for (let i = 0; i < terms.length; i++) if (ofEntry[i] >= 0) sums[ofEntry[i]] += terms[i] = Math.exp(terms[i]);
-  for (let i = 0; i < terms.length; i++) {
-    const group = ofEntry[i];
-    if (group >= 0 && sums[group] !== 0) total[i] += (masses[group] * terms[i]) / sums[group];
-  }
+  const [masses, sums] = [new Float64Array(groups.count), new Float64Array(groups.count)];
+  groups.results((group, first, offsets, count) => {
+    for (let k = 0; k < count; k++) masses[group] += weights[first + offsets[k]];
+  });
+  const terms = outside;
+  for (let i = 0; i < terms.length; i++) terms[i] += entries[i];
+  const maxima = maximaOf(terms, groups);
+  groups.entries((group, first, offsets, count) => {
+    for (let k = 0; k < count; k++) {
+      const i = first + offsets[k];
+      sums[group] += terms[i] = Math.exp(terms[i] - maxima[group]);
+    }
+  });
+  groups.entries((group, first, offsets, count) => {
+    if (sums[group] === 0) return;
+    for (let k = 0; k < count; k++) {
+      const i = first + offsets[k];
+      total[i] += (masses[group] * terms[i]) / sums[group];
+    }
+  });
 }

@@ -242,3 +242,33 @@ describe.each(["js", "wasm"])("marginals on %s", (backend) => {
     expect(value.toArray()).toEqual([Infinity, expect.closeTo(Math.LN2, 12)]);
   });
 });
+
+describe("marginals and the call's options", () => {
+  const semiring = "log-sum-exp";
+  const rows = (level) => ({ data: new Float32Array(256 * 256).fill(level), shape: [256, 256] });
+  const odds = new Float32Array(256).fill(-1);
+
+  test("only operands that are far from 0 are copied, and those count towards maxMemoryBytes", () => {
+    const within = (level, maxMemoryBytes) =>
+      gradient("ij,j->", rows(level), odds, { semiring, wrt: [1], maxMemoryBytes, backend: "js" }).gradients[0].data;
+    const even = new Float32Array(256).fill(1 / 256);
+    expect(within(-30, 2 ** 18)).toEqual(even);
+    expect(within(-1e30, 2 ** 20)).toEqual(even);
+    expectRefusal(() => within(-1e30, 2 ** 18), "limit", "524288 bytes");
+  });
+
+  test("a second call takes its steps from the cache, which it leaves right", () => {
+    const [matrix, cache] = [rows(-3), sharedIntermediates()];
+    const call = () => gradient("ij,j,j->", matrix, odds, odds, { semiring, cache }).gradients.map(({ data }) => data);
+    const first = call();
+    expect(call()).toEqual(first);
+    expect(cache.stats.hits).toBeGreaterThan(0);
+  });
+
+  test("a view that is far from 0 is shifted like any other operand", () => {
+    const view = { data: Float64Array.of(1e300, -1e300, 1e300, -1e300), shape: [2, 2], stride: [1, 2] };
+    const { value, gradients } = gradient("ij,j->i", view, [0, Math.log(3)], { semiring });
+    expect(value.toArray()).toEqual([1e300, -1e300]);
+    expect([...gradients[1].data]).toEqual([expect.closeTo(0.5, 12), expect.closeTo(1.5, 12)]);
+  });
+});

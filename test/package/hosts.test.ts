@@ -47,13 +47,18 @@ test("with the conditions of Jest's jsdom, every entry point is CommonJS", () =>
   expect(loaded[0].contract("i,i", [1, 2], [3, 4], { backend: "wasm" }).item()).toBe(11);
 });
 
-test("ONNX Runtime works in a sandbox, and gives arrays of the sandbox", async () => {
+test("ONNX Runtime works in a sandbox, gives arrays of the sandbox, and leaves it as it was", async () => {
   const { load, global } = sandbox();
   const { contractAsync } = load(resolve(manifest.exports["."], ["node", "require"]));
   for (const name of ["Float32Array", "Float64Array", "Int32Array", "BigInt64Array"]) {
     const operand = global(name).from([1, 2], name === "BigInt64Array" ? BigInt : Number);
-    const { data } = await contractAsync("i,i->", operand, operand, { backend: "onnx-cpu" });
-    expect([data.constructor === global(name), Number(data[0])]).toEqual([true, 5]);
+    const calls = ["i,i->", "i,j->"].map((equation) =>
+      contractAsync(equation, operand, operand, { backend: "onnx-cpu" }),
+    );
+    const [{ data }, outer] = await Promise.all(calls);
+    expect([data.constructor === global(name), Number(data[0]), Number(outer.item())]).toEqual([true, 5, 9]);
+    // The sandbox's other code sees no change.
+    expect(new globalThis[name](1) instanceof global(name)).toBe(false);
   }
 });
 

@@ -1,5 +1,5 @@
 // Opens and runs ONNX Runtime sessions, and finds out which devices work.
-import { importOnnxRuntime, type OnnxRuntime, type SessionOptions } from "#platform/onnx";
+import { importOnnxRuntime, withHostArrays, type OnnxRuntime, type SessionOptions } from "#platform/onnx";
 import type { Data } from "../../core/dtype.js";
 import { messageOf } from "../../core/errors.js";
 import { kindOf } from "../../operands/typed.js";
@@ -56,7 +56,7 @@ async function openModel(model: Model, options: SessionOptions): Promise<Session
   return {
     async run(arrays) {
       const feeds = inputs.map(({ name, type, dims }, at) => [name, new Tensor(type, readable(arrays[at]), dims)]);
-      const results = await session.run(Object.fromEntries(feeds));
+      const results = await withHostArrays(() => session.run(Object.fromEntries(feeds)));
       return outputs.map(({ name }) => inThisRealm(results[name].data as Data));
     },
     release: () => session.release(),

@@ -16,7 +16,6 @@ export async function importOnnxRuntime(): Promise<OnnxRuntime> {
     );
   }
   process.env.ORT_DISABLE_TELEMETRY ??= "1";
-  acceptHostArrays();
   // Not a literal, so that a user's bundler neither demands the package nor tries to inline its native code.
   const name = "onnxruntime-node";
   try {
@@ -31,19 +30,30 @@ export async function importOnnxRuntime(): Promise<OnnxRuntime> {
   }
 }
 
+/** The kinds of array that the runtime returns, where this realm's differ from those of Node's own. */
+let sandboxed: (readonly [Local: object, Host: new () => object])[] | undefined;
+let running = 0;
+
 /**
- * In a sandbox such as Jest's, native code makes arrays of Node's own realm, and the runtime's JavaScript then refuses
- * its own results by `instanceof`. This lets them pass, as they do outside a sandbox, where it changes nothing.
+ * In a sandbox such as Jest's, native code makes arrays of Node's own realm, and hands them to the runtime's `Tensor`,
+ * which refuses them by `instanceof`. Nothing of ours comes between the two, so they are let pass until `run` settles.
+ * Outside a sandbox this changes nothing.
  */
-function acceptHostArrays(): void {
-  for (const Local of [Float32Array, Float64Array, Int32Array, BigInt64Array]) {
-    const Host = runInThisContext(Local.name);
-    if (Host === Local || Object.hasOwn(Local, Symbol.hasInstance)) continue;
+export async function withHostArrays<Result>(run: () => Promise<Result>): Promise<Result> {
+  sandboxed ??= [Float32Array, Float64Array, Int32Array, BigInt64Array]
+    .map((Local) => [Local, runInThisContext(Local.name)] as const)
+    .filter(([Local, Host]) => Local !== Host && !Object.hasOwn(Local, Symbol.hasInstance));
+  for (const [Local, Host] of running++ === 0 ? sandboxed : []) {
     Object.defineProperty(Local, Symbol.hasInstance, {
       configurable: true,
       value(this: object, value: unknown): boolean {
         return Function.prototype[Symbol.hasInstance].call(this, value) || (this === Local && value instanceof Host);
       },
     });
+  }
+  try {
+    return await run();
+  } finally {
+    for (const [Local] of --running === 0 ? sandboxed : []) Reflect.deleteProperty(Local, Symbol.hasInstance);
   }
 }

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { inspect } from "node:util";
-import { Queue } from "bullmq";
+import { Queue, Worker } from "bullmq";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { jsBackend } from "../../src/backends/js.js";
 import { compileChunks } from "../../src/chunks/run.js";
@@ -97,6 +97,18 @@ describe.skipIf(skipsRedis)("on a real Redis", () => {
     // Each download starts by checking the operands' length.
     expect(await client.info("commandstats")).toMatch(/cmdstat_hstrlen:calls=[12],/);
     await until(async () => (await leftovers(client)).length === 0);
+  });
+
+  test("workers that are on no channel, as in version 0.1.0, count while they hold a job", async () => {
+    const { url, port, client } = await startRedis();
+    const connection = { host: "127.0.0.1", port };
+    const holding = new Worker("einpath", () => new Promise(() => {}), { connection, concurrency: 2 });
+    onTestFinished(() => holding.close(true));
+    const cancel = new AbortController();
+    const running = slicedRun({ runner: quiet(url), signal: cancel.signal });
+    await until(async () => (await client.llen("bull:einpath:wait")) === 2 * 64 - 2);
+    cancel.abort();
+    await expect(running).rejects.toBe(cancel.signal.reason);
   });
 
   test("the documented permissions are enough, and a user with fewer is told them", async () => {

@@ -46,6 +46,16 @@ export interface Window {
 const BATCHES_PER_WORKER = 64;
 const WINDOW_BYTES = 2 ** 28;
 
+/** A worker of version 0.1.0 is on no channel, but shows by the lock on its job. A dead one's lock runs out. */
+async function workerCount(queue: Queue, redis: Redis): Promise<number> {
+  const [present, active] = await Promise.all([
+    subscriberCount(redis, presenceChannel(redis)),
+    queue.getRanges(["active"], 0, -1),
+  ]);
+  if (active.length <= present) return present;
+  return Math.max(present, await redis.exists(active.map((id) => `${queue.toKey(id)}:lock`)));
+}
+
 export function windowOf(queue: Queue, redis: Redis, run: string, loop: Loop): Window {
   const [key, total, affordable] = [keyOf(run), batchCount(loop), Math.floor(WINDOW_BYTES / batchBytes(loop))];
   // BullMQ ignores a job whose id is already on the queue, and forbids ":" in an id.
@@ -77,10 +87,7 @@ export function windowOf(queue: Queue, redis: Redis, run: string, loop: Loop): W
     },
 
     async inspect(head) {
-      const [state, connected] = await Promise.all([
-        queue.getJobState(idOf(head)),
-        subscriberCount(redis, presenceChannel(redis)),
-      ]);
+      const [state, connected] = await Promise.all([queue.getJobState(idOf(head)), workerCount(queue, redis)]);
       workers = Math.max(1, connected);
       if ((state !== "unknown" && state !== "failed") || (await redis.hexists(key, `result:${head}`))) return connected;
       const job = await queue.getJob(idOf(head));

@@ -25,10 +25,10 @@ export function popOptions(args: unknown[]): unknown {
 }
 
 export function readShapes(shapes: unknown): Outline[] {
-  if (!Array.isArray(shapes)) {
+  if (!Array.isArray(shapes) || (shapes.length > 0 && shapes.every((entry) => typeof entry === "number"))) {
     throw new EinpathError(
       "shape",
-      `The shapes must be a list, with one entry for each operand. Got ${describe(shapes)}.`,
+      `The shapes must be a list, with one entry for each operand, as in [[2, 3], [3, 4]]. Got ${describe(shapes)}.`,
     );
   }
   if (shapes.length > MAX_OPERANDS) throw overLimit("The call", MAX_OPERANDS, "operands");

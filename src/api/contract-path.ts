@@ -43,8 +43,10 @@ function planShapes(
   given: unknown,
   caller: string,
 ): MaybePromise<Plan> {
+  // First, since a shape given as an argument of its own would be blamed on the options.
+  const outlines = readShapes(shapes);
   // The options of `contract` are all accepted, so that one object serves both calls.
   const options = checkOptions<PlanOptions>(given, CONTRACT_CHECKS, caller);
-  const planned = plan(mode, equation, readShapes(shapes), options, {});
+  const planned = plan(mode, equation, outlines, options, {});
   return andThen(planned, ({ network, schedule }) => new Plan(network, schedule));
 }

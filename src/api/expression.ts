@@ -66,12 +66,12 @@ export function contractExpression<Head extends string, Tail extends string, Len
     ),
   };
   const callChecks = withMisplaced(RUN_CHECKS, buildChecks, "when it is built");
+  const outlines = readShapes(shapes);
   const built = checkOptions<ExpressionOptions>(
     options,
     withMisplaced(buildChecks, RUN_CHECKS, "at a call"),
     "contractExpression",
   );
-  const outlines = readShapes(shapes);
   const constants = readConstants(built, outlines);
   // A constant says for itself how many entries it stores.
   const costed = outlines.map((outline, position): Outline => constants.get(position) ?? outline);

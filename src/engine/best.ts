@@ -56,6 +56,9 @@ export function findBest(planned: Planned, request: Request): Best {
     // A sparse matrix may store any number of entries at one place.
     return terms.reduce((most, term) => (term > most ? term : most), terms[0] ?? 0);
   });
+  // Logarithms cannot tell long integers apart. If the best product fits, any that wraps is later multiplied by 0.
+  const rough = productOf(factors.map(Number), "float64");
+  if (dtype === "int64" && rough > 2 ** 31 && rough < 2 ** 63 * (1 - 1e-9)) return search(planned, request);
   return { value: filled([], dtype, productOf(factors, dtype)), indices };
 }
 

@@ -207,6 +207,19 @@ describe("argContract", () => {
     expect([assignment.get("i"), value.item()]).toEqual([1, expected]);
   });
 
+  test("max-product tells int64 products apart by 1, wherever the best one fits", () => {
+    const n = 2n ** 30n;
+    for (let step = 0n; step < 20n; step++) {
+      const m = n + step;
+      const [a, b] = [
+        [2n ** 40n, 1n, m + 1n, m],
+        [1n, 2n ** 40n, m - 1n, m],
+      ];
+      const { value, assignment } = argContract("i,i->", a, b, { semiring: "max-product" });
+      expect([value.item(), assignment.get("i")]).toEqual([m * m, 3]);
+    }
+  });
+
   test("max-product does not depend on the operands' scales, if only their whole product is in range", () => {
     const cases = problems({ dtypes: ["float64"], lowest: 0, highest: 3, zeroSizes: false, minOperands: 4 });
     fc.assert(

@@ -8,6 +8,13 @@ const ARRAYS = { shape: [2, 3], rowPointers: [0, 1, 2], columnIndices: [2, 0], v
 const BLOCKS = { shape: [2, 6], blockShape: [1, 3], rowPointers: [0, 0, 1], columnIndices: [1], values: [1, 2, 3] };
 const COO = { shape: [2, 3], rows: [1, 0], columns: [0, 2], values: [7, 5] };
 
+test("a matrix may be as wide as the largest size", () => {
+  const shape = [2, 2 ** 31 - 1];
+  const matrix = csrFromCoo({ shape, rows: [1, 0], columns: [shape[1] - 1, 0], values: [3, 2] });
+  expect([...matrix.columnIndices]).toEqual([0, shape[1] - 1]);
+  expect(contract("ij,ij->i", matrix, matrix).toArray()).toEqual([4, 9]);
+});
+
 test("a matrix shows a copy of its arrays, whatever kind they were", () => {
   const given = {
     ...ARRAYS,

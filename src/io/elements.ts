@@ -5,10 +5,29 @@ import { allocate, ARRAY_TYPES, bytesPerElement, partsOf, type Data, type DType 
 import { valuesOfBits } from "../core/encodings.js";
 import { describe, EinpathError } from "../core/errors.js";
 import { formatBytes } from "../core/format.js";
+import { Tensor } from "../core/tensor.js";
 import type { TypedArray } from "../operands/typed.js";
 import { refusal, sliceOf, viewOf, type Bytes } from "./file.js";
 
-type ArrayType = new (buffer: ArrayBuffer, byteOffset: number, length: number) => TypedArray;
+interface ArrayType {
+  new (length: number): TypedArray;
+  new (buffer: ArrayBuffer, byteOffset: number, length: number): TypedArray;
+}
+
+/** An array in the type that its file has. A narrow float is its bits. */
+export type StoredArray =
+  | Tensor
+  | Narrow<"float16" | "bfloat16" | "uint16", Uint16Array>
+  | Narrow<"int16", Int16Array>
+  | Narrow<"int8", Int8Array>
+  | Narrow<"uint8", Uint8Array>
+  | Narrow<"uint32", Uint32Array>;
+
+interface Narrow<Name, Entries> {
+  readonly data: Entries;
+  readonly shape: number[];
+  readonly dtype: Name;
+}
 
 /** How one element lies in a file. */
 export interface StoredType {
@@ -19,6 +38,8 @@ export interface StoredType {
   readonly swapped: boolean;
   /** The array that holds it as stored, where that is not yet a value of `dtype`. */
   readonly narrow?: ArrayType;
+  /** Its name as an operand's dtype, if it is left in that array rather than widened. */
+  readonly keptAs?: string;
 }
 
 /** NumPy's code for each dtype: a kind, and a size in bytes. */
@@ -73,19 +94,31 @@ export function storedTypeOf(descr: string, name: string): StoredType {
   throw refusal(name, `holds ${holds ?? "an unknown type"} (${describe(descr)}). ${advice ?? ""}`.trim());
 }
 
+/** The same type, to be left as it is stored. */
+export function unwidened(type: StoredType): StoredType {
+  const { dtype, narrow } = type;
+  if (!narrow || dtype === "bool") return type;
+  return { ...type, keptAs: dtype === "float32" ? "float16" : narrow.name.replace("Array", "").toLowerCase() };
+}
+
+export function arrayOf(data: Data, shape: Shape, { dtype, keptAs }: StoredType): StoredArray {
+  return keptAs ? ({ data, shape: shape.slice(), dtype: keptAs } as StoredArray) : new Tensor(data, shape, dtype);
+}
+
 /** Memory for a whole array, or a refusal that says what to do instead. */
-export function allocateWhole(shape: Shape, dtype: DType, name: string): Data {
+export function allocateWhole(shape: Shape, type: StoredType, name: string): Data {
+  const { dtype, narrow, keptAs } = type;
   const count = elementCount(shape);
-  const bytes = count * bytesPerElement(dtype);
+  const bytes = count * (keptAs ? type.bytes : bytesPerElement(dtype));
   let cause: unknown;
   try {
-    if (bytes <= memoryLimits().bytes) return allocate(dtype, count);
+    if (bytes <= memoryLimits().bytes) return keptAs ? (new narrow!(count) as Data) : allocate(dtype, count);
   } catch (error) {
     cause = error;
   }
   throw new EinpathError(
     "limit",
-    `${name} is ${dtype} ${formatShape(shape)}, and ${formatBytes(bytes)} cannot be allocated. ` +
+    `${name} is ${keptAs ?? dtype} ${formatShape(shape)}, and ${formatBytes(bytes)} cannot be allocated. ` +
       `Open it as a .npy file with openNpy, and contract with maxMemoryBytes.`,
     { cause },
   );
@@ -100,17 +133,17 @@ export function storedPart(data: Data, type: StoredType): Bytes {
 /** Elements to decode at a time: few enough to stay in the cache. */
 const BLOCK = 2 ** 14;
 
-/** Turns the stored part of `data` into values of its dtype. */
+/** Turns the stored part of `data` into values of its dtype, or of the type that it is kept as. */
 export function decode(data: Data, type: StoredType): void {
-  const { dtype, narrow, swapped } = type;
-  if (!narrow && !swapped) return;
+  const { dtype, narrow, swapped, keptAs } = type;
+  if ((!narrow || keptAs) && !swapped) return;
   const stored = storedPart(data, type);
   const width = narrow ? type.bytes : ARRAY_TYPES[dtype].BYTES_PER_ELEMENT;
   for (let first = 0; first < data.length; first += BLOCK) {
     const length = Math.min(BLOCK, data.length - first);
     const block = sliceOf(stored, first * width, length * width);
     if (swapped) viewOf(block)[width === 2 ? "swap16" : width === 4 ? "swap32" : "swap64"]();
-    if (!narrow) continue;
+    if (!narrow || keptAs) continue;
     const values = new narrow(block.buffer as ArrayBuffer, block.byteOffset, length) as Uint32Array;
     widenInto(data.subarray(first, first + length), values, dtype);
   }

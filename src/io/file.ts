@@ -1,4 +1,4 @@
-import type { BigIntStats } from "node:fs";
+import type { BigIntStats, Stats } from "node:fs";
 import { open, stat, type FileHandle } from "node:fs/promises";
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -53,6 +53,17 @@ export async function openToRead({ path, name }: NamedFile): Promise<FileHandle>
   // Checked first, because opening a pipe waits for a writer.
   checkRegular(await stat(path), name);
   return open(path, "r");
+}
+
+export const CHANGED = "changed while it was read.";
+
+/**
+ * A file that is renamed over stays as it was for a handle. One rewritten in place, as numpy.save does it, would
+ * give a mix of old and new values.
+ */
+export async function checkUnchanged(handle: FileHandle, opened: Stats, name: string): Promise<void> {
+  const { size, mtimeMs } = await handle.stat();
+  if (size !== opened.size || mtimeMs !== opened.mtimeMs) throw refusal(name, CHANGED);
 }
 
 /** A stretch of memory. Unlike a Uint8Array in Node 20, it may be longer than 4 GiB. */

@@ -3,7 +3,7 @@ import { elementCount, formatShape, type Shape } from "../core/dense.js";
 import type { DType } from "../core/dtype.js";
 import { counted, describe, type EinpathError } from "../core/errors.js";
 import { MAX_RANK } from "../core/limits.js";
-import { descrOf, storedTypeOf, type StoredType } from "./elements.js";
+import { descrOf, storedTypeOf, unwidened, type StoredType } from "./elements.js";
 import { refusal } from "./file.js";
 import { NPY_MAGIC, wrongFormat } from "./formats.js";
 
@@ -19,7 +19,7 @@ export interface Header {
 export const LONGEST_HEADER = 2 ** 17;
 
 /** Reads the header from the start of a file of `size` bytes, and checks that the file holds what it claims. */
-export function parseHeader(start: Buffer, size: number, name: string): Header {
+export function parseHeader(start: Buffer, size: number, name: string, widen: boolean = true): Header {
   if (start.toString("latin1", 0, NPY_MAGIC.length) !== NPY_MAGIC) throw wrongFormat(start, ".npy", name);
   const cutShort = (): EinpathError => refusal(name, "is shorter than its header says: it ends within the header.");
   if (start.length < 12) throw cutShort();
@@ -58,7 +58,7 @@ export function parseHeader(start: Buffer, size: number, name: string): Header {
         `but it holds ${counted(size - dataStart, "byte")}.`,
     );
   }
-  return { shape, order: fortran ? "F" : "C", type, dataStart };
+  return { shape, order: fortran ? "F" : "C", type: widen ? type : unwidened(type), dataStart };
 }
 
 /** The header is a Python dictionary. Only the literals that it may hold are recognised, and nothing is evaluated. */

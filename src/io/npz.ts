@@ -4,12 +4,13 @@ import type { Entry, ZipFile } from "yauzl";
 import { gather, stridesOf } from "../core/dense.js";
 import type { Data } from "../core/dtype.js";
 import { EinpathError, messageOf } from "../core/errors.js";
-import { Tensor } from "../core/tensor.js";
-import { allocateWhole, decode, storedPart } from "./elements.js";
+import type { Tensor } from "../core/tensor.js";
+import { allocateWhole, arrayOf, decode, storedPart, type StoredArray } from "./elements.js";
 import { attempt, nameFile, openToRead, refusal, sliceOf, viewOf, type NamedFile } from "./file.js";
 import { wrongFormat, ZIP_MAGICS } from "./formats.js";
 import { LONGEST_HEADER, parseHeader, type Header } from "./header.js";
-import { readStart } from "./source.js";
+import { arraysOf, type Arrays } from "./members.js";
+import { readStart, widens, type ReadOptions } from "./source.js";
 
 /** Folders, and what macOS adds to an archive. */
 const NOT_DATA = /\/$|^__MACOSX\/|(^|\/)\.DS_Store$/;
@@ -21,12 +22,6 @@ const BEST_COMPRESSION = 1032;
 const ENCRYPTED = 0x41;
 const DIRECTORY_ENTRY = "PK\x01\x02";
 
-/** An archive's arrays, by NumPy's keys. */
-interface Arrays extends Map<string, Tensor> {
-  /** The members that are not in the map, such as arrays of text, with the refusal that `get` throws for each. */
-  readonly unreadable: ReadonlyMap<string, EinpathError>;
-}
-
 /**
  * Reads the arrays of an .npz archive, stored or compressed, into memory. The keys are NumPy's. A member that is no
  * array of numbers is left out, and asking for it says why. A damaged archive is refused whole.
@@ -34,36 +29,26 @@ interface Arrays extends Map<string, Tensor> {
  * @example
  * const weights = (await readNpz("model.npz")).get("weights");
  */
-export async function readNpz(file: string | URL): Promise<Arrays> {
+export function readNpz(file: string | URL, options: { readonly widen?: true } | undefined): Promise<Arrays<Tensor>>;
+export function readNpz(file: string | URL, options: ReadOptions): Promise<Arrays<StoredArray>>;
+export function readNpz(file: string | URL): Promise<Arrays<Tensor>>;
+export async function readNpz(file: string | URL, options?: ReadOptions): Promise<Arrays<StoredArray>> {
+  const widen = widens(options, "readNpz");
   const named = nameFile(file);
   const handle = await attempt("read", named.name, () => openToRead(named));
-  let members: Map<string, Member>;
   try {
     const start = await attempt("read", named.name, async () => readStart(handle, (await handle.stat()).size));
     if (!ZIP_MAGICS.includes(start.toString("latin1", 0, 4))) throw wrongFormat(start, ".npz", named.name);
-    members = await readMembers(named, handle);
+    return arraysOf(await readMembers(named, handle, widen));
   } finally {
     await handle.close();
   }
-
-  const arrays = new Map<string, Tensor>();
-  const unreadable = new Map<string, EinpathError>();
-  for (const [key, member] of members) {
-    if (member instanceof EinpathError) unreadable.set(key, member);
-    else arrays.set(key, member);
-  }
-  if (arrays.size === 0 && unreadable.size > 0) throw [...unreadable.values()][0];
-  const get = (key: string): Tensor | undefined => {
-    if (unreadable.has(key) && !arrays.has(key)) throw unreadable.get(key);
-    return Map.prototype.get.call(arrays, key);
-  };
-  return Object.defineProperties(arrays, { get: { value: get }, unreadable: { value: unreadable } }) as Arrays;
 }
 
 /** An array, or why a member cannot be read as one. */
-type Member = Tensor | EinpathError;
+type Member = StoredArray | EinpathError;
 
-async function readMembers(file: NamedFile, handle: FileHandle): Promise<Map<string, Member>> {
+async function readMembers(file: NamedFile, handle: FileHandle, widen: boolean): Promise<Map<string, Member>> {
   const { default: yauzl } = await import("yauzl");
   const members = new Map<string, Member>();
   let subject = file.name;
@@ -85,7 +70,7 @@ async function readMembers(file: NamedFile, handle: FileHandle): Promise<Map<str
       if (flagsDiffer || local.compressionMethod !== entry.compressionMethod) {
         throw refusal(subject, "is damaged: its own header and the archive's directory differ on how it is stored.");
       }
-      if (!NOT_DATA.test(name)) members.set(name.replace(/\.npy$/, ""), await readMember(zip, entry, subject));
+      if (!NOT_DATA.test(name)) members.set(name.replace(/\.npy$/, ""), await readMember(zip, entry, subject, widen));
       subject = file.name;
     }
     // yauzl stops at the archive's count of members, so a count that is too low would lose the rest in silence.
@@ -102,7 +87,7 @@ async function readMembers(file: NamedFile, handle: FileHandle): Promise<Map<str
 }
 
 /** Throws for damage alone. Only the checksum can tell a damaged header from a sound one that we cannot use. */
-async function readMember(zip: ZipFile, entry: Entry, name: string): Promise<Member> {
+async function readMember(zip: ZipFile, entry: Entry, name: string, widen: boolean): Promise<Member> {
   const size = entry.uncompressedSize;
   if (!entry.canDecodeFileData()) {
     return refusal(name, entry.isEncrypted() ? "is encrypted." : "is compressed by another method than deflate.");
@@ -122,8 +107,8 @@ async function readMember(zip: ZipFile, entry: Entry, name: string): Promise<Mem
       if (position < Math.min(size, LONGEST_HEADER)) continue;
       piece = Buffer.concat(first);
       try {
-        header = parseHeader(piece, size, name);
-        data = allocateWhole(header.shape, header.type.dtype, name);
+        header = parseHeader(piece, size, name, widen);
+        data = allocateWhole(header.shape, header.type, name);
       } catch (error) {
         if (!(error instanceof EinpathError)) throw error;
         // What is too large to hold would also take long to check.
@@ -142,7 +127,11 @@ async function readMember(zip: ZipFile, entry: Entry, name: string): Promise<Mem
 
   const { shape, order, type } = header;
   decode(data, type);
-  if (order === "F")
-    ({ data } = gather({ data, shape, dtype: type.dtype }, stridesOf(shape.toReversed()).reverse(), 0));
-  return new Tensor(data, shape, type.dtype);
+  if (order === "C") return arrayOf(data, shape, type);
+  const strides = stridesOf(shape.toReversed()).reverse();
+  return arrayOf(
+    gather({ data, shape, dtype: type.dtype }, strides, 0, allocateWhole(shape, type, name)).data,
+    shape,
+    type,
+  );
 }

@@ -1,25 +1,42 @@
 import type { FileHandle } from "node:fs/promises";
+import { checkOptions, must } from "../api/options.js";
 import { formatShape, sameList } from "../core/dense.js";
 import type { Reader, Source } from "../core/source.js";
-import { Tensor } from "../core/tensor.js";
+import type { Tensor } from "../core/tensor.js";
 import { BoxFile, wholeBox } from "./boxes.js";
-import { allocateWhole, decode, storedPart } from "./elements.js";
-import { attempt, nameFile, openToRead, refusal, transfer, type NamedFile } from "./file.js";
+import { allocateWhole, arrayOf, decode, storedPart, type StoredArray } from "./elements.js";
+import { attempt, CHANGED, checkUnchanged, nameFile, openToRead, refusal, transfer, type NamedFile } from "./file.js";
 import { LONGEST_HEADER, parseHeader, type Header } from "./header.js";
 
+export interface ReadOptions {
+  /** With false, float16 and the narrow integers stay as the file has them. Default: true. */
+  readonly widen?: boolean;
+}
+
+/** Whether a caller's options ask for narrow types to be widened. */
+export function widens(options: unknown, caller: string): boolean {
+  // `files.map(readNpy)` passes an index.
+  if (typeof options === "number") return true;
+  const checks = { widen: must("true or false", (value) => typeof value === "boolean") };
+  return checkOptions<ReadOptions>(options, checks, caller).widen !== false;
+}
+
 /**
- * Reads a whole .npy file into memory, in row-major order. Narrow types widen as operands do.
+ * Reads a whole .npy file into memory, in row-major order. Narrow types widen, unless `widen` is false.
  *
  * @example
  * const weights = await readNpy("weights.npy");
  */
-export async function readNpy(file: string | URL): Promise<Tensor> {
+export function readNpy(file: string | URL, options: { readonly widen?: true } | undefined): Promise<Tensor>;
+export function readNpy(file: string | URL, options: ReadOptions): Promise<StoredArray>;
+export function readNpy(file: string | URL): Promise<Tensor>;
+export async function readNpy(file: string | URL, options?: ReadOptions): Promise<StoredArray> {
   const named = nameFile(file);
-  const { header, reader } = await openReader(named);
+  const { header, reader } = await openReader(named, widens(options, "readNpy"));
   try {
-    const data = allocateWhole(header.shape, header.type.dtype, named.name);
+    const data = allocateWhole(header.shape, header.type, named.name);
     await reader.read(wholeBox(header.shape), data);
-    return new Tensor(data, header.shape, header.type.dtype);
+    return arrayOf(data, header.shape, header.type);
   } finally {
     await reader.close();
   }
@@ -38,8 +55,6 @@ export async function openNpy(file: string | URL): Promise<Source> {
   await reader.close();
   return sourceOf(named, header);
 }
-
-const CHANGED = "changed while it was read.";
 
 export function sourceOf(file: NamedFile, expected: Header): Source {
   const outline = ({ type, shape }: Header): string => `${type.dtype} ${formatShape(shape)}`;
@@ -70,23 +85,20 @@ export async function readStart(handle: FileHandle, size: number): Promise<Buffe
   return start;
 }
 
-function openReader(file: NamedFile): Promise<{ header: Header; reader: Reader }> {
+function openReader(file: NamedFile, widen: boolean = true): Promise<{ header: Header; reader: Reader }> {
   const { name } = file;
   return attempt("read", name, async () => {
     const handle = await openToRead(file);
     try {
       const opened = await handle.stat();
-      const header = parseHeader(await readStart(handle, opened.size), opened.size, name);
+      const header = parseHeader(await readStart(handle, opened.size), opened.size, name, widen);
       const boxes = new BoxFile(handle, header);
       const reader: Reader = {
         version: `${opened.ino} ${opened.size} ${opened.mtimeMs}`,
         read: (box, into) =>
           attempt("read", name, async () => {
             await boxes.move("read", box, storedPart(into, header.type));
-            // A file that is renamed over stays as it was for this handle. One rewritten in place, as numpy.save
-            // does it, would give a mix of old and new values.
-            const { size, mtimeMs } = await handle.stat();
-            if (size !== opened.size || mtimeMs !== opened.mtimeMs) throw refusal(name, CHANGED);
+            await checkUnchanged(handle, opened, name);
             decode(into, header.type);
           }),
         close: () => attempt("read", name, () => handle.close()),

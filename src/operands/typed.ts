@@ -48,7 +48,7 @@ export function readTyped(array: TypedArray, declared: unknown, subject: string)
   const holder = isHalf ? "Uint16Array" : Object.keys(KINDS).find((name) => KINDS[name][1] === declared);
   const advice =
     holder && !Object.hasOwn(ARRAY_TYPES, declared as string)
-      ? `Give its ${isHalf ? "bits" : "values"} as a ${holder}.`
+      ? `Give its ${isHalf ? "bits" : "values"} in a typed array of the class ${holder}.`
       : Object.hasOwn(ARRAY_TYPES, declared as string)
         ? "To convert, use tensor(values, { dtype })."
         : `Use one of ${Object.keys(ARRAY_TYPES).join(", ")}, float16, bfloat16, int8, uint8, int16 or uint16.`;

@@ -59,7 +59,7 @@ export class View<D extends string = StoredDType> {
 export function isOfCopy(view: View): boolean {
   const base = View.baseOf(view);
   const array = (kindOf(base) ? base : (base as Partial<View>).data) as TypedArray | undefined;
-  return array?.buffer !== view.data.buffer;
+  return array?.buffer !== view.data.buffer && view.data.length > 0;
 }
 
 interface Layout {

@@ -70,6 +70,12 @@ test.each([false, true])("members read as the files they hold (compressed: %s)",
   expect(arrays.get("/layer/weight")).toEqual(await readNpy(scratchFile(large)));
 });
 
+test("with widen: false, a narrow member stays narrow", async () => {
+  const arrays = await readNpz(scratchFile(zipOf({ "a.npy": small, "b.npy": large }, true)), { widen: false });
+  expect(arrays.get("a")).toEqual({ data: Int16Array.of(0, -1, -2, -3, -4, -5), shape: [2, 3], dtype: "int16" });
+  expect(arrays.get("b")).toEqual(await readNpy(scratchFile(large)));
+});
+
 test("an empty archive is an empty map", async () => {
   expect(await readZip(zipOf({}))).toEqual(new Map());
 });

@@ -9,7 +9,7 @@ test.each([
      defineBackend getSymbol gradient listBackends reduce reduceAsync sharedIntermediates tensor tensordot transpose
      conj subarray mapChunks blockSparse csr csrFromCoo sddmm spmm spmmAsync`,
   ],
-  ["einpath/node", () => import("../../src/io/index.js"), "createNpy openNpy readNpy readNpz writeNpy"],
+  ["einpath/node", () => import("../../src/io/index.js"), "createNpy openNpy readNpy readNpz readSafetensors writeNpy"],
   ["einpath/bullmq", () => import("../../src/runners/bullmq/index.js"), "bullmqRunner"],
   ["einpath/view", () => import("../../src/view/index.js"), "planToHtml planToSvg"],
   ["einpath/graph", () => import("../../src/graph/index.js"), "sampleHgt"],

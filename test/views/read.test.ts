@@ -181,8 +181,8 @@ describe("narrow types", () => {
   });
 
   test.each([
-    [{ data: Float32Array.of(1), dtype: "bfloat16" }, /Give its bits as a Uint16Array/],
-    [{ data: Int16Array.of(1), dtype: "int8" }, /Give its values as an? Int8Array/],
+    [{ data: Float32Array.of(1), dtype: "bfloat16" }, /Give its bits in .* Uint16Array/],
+    [{ data: Int16Array.of(1), dtype: "int8" }, /Give its values in .* Int8Array/],
     [{ data: Uint8Array.of(1), dtype: "float8" }, /Use one of .*bfloat16/],
     [{ data: [1], dtype: "bfloat16" }, /a narrower type needs a typed array/],
   ])("refuses storage of another kind", (operand, message) => {

@@ -100,7 +100,7 @@ bool readNest(Nest& nest, Reader& reader, Kernel kernel, const Kernels& kernels,
       if (!readLoop(nest.loops[index], rooms, reader, nest.views)) return false;
     }
   }
-  return reader.isValid && algebra && findKernel(nest, *algebra) && listCuts(nest);
+  return reader.isValid && reader.at == reader.end && algebra && findKernel(nest, *algebra) && listCuts(nest);
 }
 
 }  // namespace einpath

@@ -49,14 +49,17 @@ bool Tiler::hasAdjacentLanes(Side side) const {
 bool Tiler::reshape() {
   const bool isProduct = nest.kernel == PRODUCT;
   const bool hasLanes[] = {!isProduct, nest.second == ADJACENT, nest.kernel != DOT};
+  // A product's `b` outlives a change in the rows, unless malformed code has it move along them.
+  uint64_t rows = 0;
+  for (int index = nest.starts[ROWS]; index < nest.starts[ROWS + 1]; index++) {
+    rows |= uint64_t(nest.loops[index].strides[B] == 0) << index;
+  }
   for (int index = 0; index < SIDE_COUNT; index++) {
     const Side side = Side(index);
     if (!nest.views[side].isStaged) {
       if (hasLanes[side] && !hasAdjacentLanes(side)) return false;
       continue;
     }
-    // A product's `b` outlives a change in the rows.
-    const uint64_t rows = (uint64_t(1) << (nest.starts[ROWS + 1] & 63)) - (uint64_t(1) << (nest.starts[ROWS] & 63));
     if (isShaped && isProduct && side == B && (changed & ~rows) == 0) continue;
     if (!stagings[side].shape(extents, strides[side])) return false;
   }

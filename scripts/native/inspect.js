@@ -11,7 +11,7 @@ async function faultsOfBinary({ triple, format, libraries }, binary) {
   const faults = [];
   const headers = await objdump("--private-headers", binary);
   const [found] = captured(headers, /file format (.*)/g);
-  if (found !== format) faults.push(`its format is ${found}, not ${format}`);
+  if (found !== format) return [`its format is ${found}, not ${format}`];
 
   const needed = captured(headers, /(?:NEEDED|DLL Name:|LC_LOAD_DYLIB\s+cmdsize \d+\s+name) +(\S+)/g);
   if (needed.length === 0) faults.push("its libraries could not be listed");

@@ -1,4 +1,4 @@
-// Slow, and needs a built dist/ and the npm registry: set EINPATH_TEST_PACKAGE=1 to run it.
+// Installing is slow, and needs a built dist/ and the npm registry: set EINPATH_TEST_PACKAGE=1 to test it.
 import { execFile } from "node:child_process";
 import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -7,6 +7,8 @@ import { fileURLToPath, pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import manifest from "../../package.json";
+import { IMPORTS, ON_NATIVE, printedBy, PROBE } from "../backends/native/child.js";
+import { hasNative } from "../support/backends.js";
 
 const root = fileURLToPath(new URL("../../", import.meta.url));
 
@@ -31,7 +33,7 @@ const sources = {
   },
   async "a git URL"(folder) {
     // A new repository, so that changes not yet committed are tested too.
-    const filter = (path) => ![".git", "node_modules", "dist"].includes(relative(root, path));
+    const filter = (path) => ![".git", "node_modules", "dist", "prebuilds"].includes(relative(root, path));
     cpSync(root, folder, { recursive: true, filter });
     await run(folder, "git", "init");
     await run(folder, "git", "add", ".");
@@ -40,6 +42,11 @@ const sources = {
     return `git+${pathToFileURL(folder)}`;
   },
 };
+
+// In CI this is a fresh clone, on which only `npm ci` has run.
+test.runIf(hasNative)("this clone contracts on native kernels", async () =>
+  expect(await printedBy(["--input-type=module", "--eval", IMPORTS + PROBE])).toEqual(ON_NATIVE),
+);
 
 describe.runIf(process.env.EINPATH_TEST_PACKAGE === "1").each(Object.keys(sources))("installed from %s", (source) => {
   let scratch, app;
@@ -81,6 +88,10 @@ describe.runIf(process.env.EINPATH_TEST_PACKAGE === "1").each(Object.keys(source
         console.log(JSON.stringify([...small, [...new Set(large.data)], [...new Set(later.data)]])));`;
     expect(await printed(file, code)).toEqual([[17, 39], [17, 39], [17, 39], [700], [700]]);
   });
+
+  test.runIf(hasNative)("it contracts on native kernels", async () =>
+    expect(await printed("native.mjs", IMPORTS + PROBE)).toEqual(ON_NATIVE),
+  );
 
   // Without require(esm), which came in Node 20.19, both forms load the CommonJS build.
   const flags = process.features.require_module ? [[], ["--no-experimental-require-module"]] : [[]];

@@ -3,6 +3,7 @@ import type { Label } from "../core/network.js";
 import type { Tensor } from "../core/tensor.js";
 import { findBest } from "../engine/best.js";
 import { planRequest, requestOf } from "../engine/evaluate.js";
+import { resultShape, splitRequest } from "../engine/grouping.js";
 import { SYNC } from "../engine/mode.js";
 import type { ContractOptions } from "../engine/options.js";
 import { deliver, readOut } from "../engine/out.js";
@@ -30,9 +31,15 @@ interface BestAssignment {
  * @example
  * argContract("i,ij->", [0, 1], [[5, 2], [3, 9]], { semiring: "max-plus" }).assignment; // i => 1, j => 1
  */
-export function argContract<Head extends string, Tail extends string, Length>(
-  equation: CheckedEquation<Head, Tail>,
-  ...args: Arguments<ContractOptions> & OneForEachTerm<`${Head}${Tail}`, Length, ContractOptions>
+export function argContract<
+  Head extends string,
+  Tail extends string,
+  Length,
+  Kind extends string = string,
+  Sized = undefined,
+>(
+  equation: CheckedEquation<Head, Tail, Kind, Sized>,
+  ...args: Arguments<ContractOptions> & OneForEachTerm<`${Head}${Tail}`, Length, Kind, Sized, ContractOptions>
 ): BestAssignment;
 export function argContract(equation: unknown, ...args: unknown[]): BestAssignment {
   const options = checkOptions<ContractOptions>(popOptions(args), CONTRACT_CHECKS, "argContract");
@@ -44,7 +51,8 @@ export function argContract(equation: unknown, ...args: unknown[]): BestAssignme
   }
   const request = requestOf(SYNC, args, options);
   const planned = planRequest(equation, request) as Planned;
-  const { output, sizes, names } = planned.network;
+  const { sizes, names } = planned.network;
+  const output = resultShape(planned);
   if (output.length > 0) {
     throw new EinpathError(
       "equation",
@@ -55,7 +63,7 @@ export function argContract(equation: unknown, ...args: unknown[]): BestAssignme
     throw new EinpathError("shape", `Label ${quote(names[sizes.indexOf(0)])} has size 0, so there is no assignment.`);
   }
   const out = readOut(options, [], request);
-  const { value, indices } = findBest(planned, request);
+  const { value, indices } = findBest(planned, splitRequest(request, planned));
 
   const assignment = new Map<Label, number>();
   // A broadcast axis shares its name with the long axis, whose index is the one that counts.

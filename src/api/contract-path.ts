@@ -5,7 +5,7 @@ import type { PlanOptions } from "../engine/options.js";
 import { plan } from "../engine/planning.js";
 import { Plan } from "../plan/plan.js";
 import { readShapes, type ShapeLike } from "./arguments.js";
-import type { CheckedEquation, Counted } from "./equation-types.js";
+import type { CheckedEquation, Counted, Spelling } from "./equation-types.js";
 import { checkOptions, CONTRACT_CHECKS } from "./options.js";
 
 /** A shape for each term. Naming a tuple makes the compiler count the entries of a literal list. */
@@ -19,19 +19,31 @@ export type Shapes<Text extends string, Length> = (readonly ShapeLike[] | readon
  * @example
  * contractPath("ij,jk,kl->il", [[2, 50], [50, 50], [50, 900]]).path; // [[0, 1], [0, 1]]
  */
-export function contractPath<Head extends string, Tail extends string, Length>(
-  equation: CheckedEquation<Head, Tail>,
+export function contractPath<
+  Head extends string,
+  Tail extends string,
+  Length,
+  Kind extends string = string,
+  Sized = undefined,
+>(
+  equation: CheckedEquation<Head, Tail, Kind, Sized>,
   shapes: Shapes<`${Head}${Tail}`, Length>,
-  options?: PlanOptions,
+  options?: PlanOptions & Spelling<Kind, Sized>,
 ): Plan {
   return planShapes(SYNC, equation, shapes, options, "contractPath") as Plan;
 }
 
 /** `contractPath` on worker threads. It leaves the event loop free, reports progress and stops on a signal. */
-export async function contractPathAsync<Head extends string, Tail extends string, Length>(
-  equation: CheckedEquation<Head, Tail>,
+export async function contractPathAsync<
+  Head extends string,
+  Tail extends string,
+  Length,
+  Kind extends string = string,
+  Sized = undefined,
+>(
+  equation: CheckedEquation<Head, Tail, Kind, Sized>,
   shapes: Shapes<`${Head}${Tail}`, Length>,
-  options?: PlanOptions,
+  options?: PlanOptions & Spelling<Kind, Sized>,
 ): Promise<Plan> {
   return planShapes(ASYNC, equation, shapes, options, "contractPathAsync");
 }

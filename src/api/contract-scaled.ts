@@ -2,10 +2,10 @@ import type { Backend } from "../backends/backend.js";
 import type { Dense } from "../core/dense.js";
 import { isInexact } from "../core/dtype.js";
 import { EinpathError } from "../core/errors.js";
-import { outputShape } from "../core/network.js";
 import { semiringName } from "../core/semiring.js";
 import type { Tensor } from "../core/tensor.js";
 import { compiledFor, planRequest, requestOf, runInMemory } from "../engine/evaluate.js";
+import { regrouped, resultShape, splitRequest } from "../engine/grouping.js";
 import { SYNC } from "../engine/mode.js";
 import type { ContractOptions } from "../engine/options.js";
 import { deliver, readOut } from "../engine/out.js";
@@ -33,9 +33,15 @@ const rescalers = /* @__PURE__ */ new WeakMap<Backend, Rescaler>();
  * @example
  * contractScaled(",", 2e200, 3e200); // { mantissa: 6, exponent: 400 }
  */
-export function contractScaled<Head extends string, Tail extends string, Length>(
-  equation: CheckedEquation<Head, Tail>,
-  ...args: Arguments<ContractOptions> & OneForEachTerm<`${Head}${Tail}`, Length, ContractOptions>
+export function contractScaled<
+  Head extends string,
+  Tail extends string,
+  Length,
+  Kind extends string = string,
+  Sized = undefined,
+>(
+  equation: CheckedEquation<Head, Tail, Kind, Sized>,
+  ...args: Arguments<ContractOptions> & OneForEachTerm<`${Head}${Tail}`, Length, Kind, Sized, ContractOptions>
 ): ScaledResult;
 export function contractScaled(equation: unknown, ...args: unknown[]): ScaledResult {
   const options = checkOptions<ContractOptions>(popOptions(args), CONTRACT_CHECKS, "contractScaled");
@@ -55,14 +61,14 @@ export function contractScaled(equation: unknown, ...args: unknown[]): ScaledRes
   const { backend, measure } = rescalers.get(given.backend)!;
   const planned = planRequest(equation, given) as Planned;
 
-  const scaled = { ...given, backend, dtype: isFloat ? given.dtype : "float64" };
-  const out = readOut(options, outputShape(planned.network), scaled);
+  const scaled = { ...splitRequest(given, planned), backend, dtype: isFloat ? given.dtype : "float64" };
+  const out = readOut(options, resultShape(planned), scaled);
   const contraction = compiledFor(planned, scaled);
   // What a cache keeps from a run in pieces is an ordinary array, without its exponent.
   const request = contraction.needsLoop(scaled) ? { ...scaled, options: { ...options, cache: undefined } } : scaled;
   const { tensor, exponent } = measure(() => runInMemory(contraction, request, request.operands)[0]);
   const decimal = toDecimal(tensor, exponent);
-  return { mantissa: deliver(tensor, out, options) as Tensor, exponent: decimal };
+  return { mantissa: deliver(regrouped(tensor, planned), out, options) as Tensor, exponent: decimal };
 }
 
 // log10(2) in two parts. The first has few bits, so its product with any exponent is exact.

@@ -7,19 +7,18 @@ import type { ContractOptions } from "../engine/options.js";
 import type { Operand } from "../operands/read.js";
 import { popOptions } from "./arguments.js";
 import type { ResultDType } from "./dtype-types.js";
-import type { CheckedEquation, Counted } from "./equation-types.js";
+import type { CheckedEquation, Counted, EndsInSpelling } from "./equation-types.js";
 import { checkOptions, CONTRACT_CHECKS } from "./options.js";
 
 /** A call's operands, and then perhaps its options. */
 export type Arguments<Options, Item = Operand> = Item[] | [...operands: Item[], options: Options | undefined];
 
 /** What `Arguments` must also be, if the equation is a literal and they can be counted. */
-export type OneForEachTerm<Text extends string, Length, Options, Item = Operand> = Counted<
-  Text,
-  Length,
-  Item,
-  [options?: Options & { readonly shape?: never }]
->;
+export type OneForEachTerm<Text extends string, Length, Kind, Sized, Options, Item = Operand> = EndsInSpelling<
+  Kind,
+  Sized
+> &
+  Counted<Text, Length, Item, [options?: Options & { readonly shape?: never }]>;
 
 type WritesFile<Args> = Args extends [...unknown[], { readonly out: infer Out }]
   ? unknown extends Out
@@ -36,9 +35,16 @@ type WritesFile<Args> = Args extends [...unknown[], { readonly out: infer Out }]
  * @example
  * contract("ij,jk->ik", [[1, 2], [3, 4]], [[5], [6]]).toArray(); // [[17], [39]]
  */
-export function contract<Head extends string, Tail extends string, Length, Args extends Arguments<ContractOptions>>(
-  equation: CheckedEquation<Head, Tail>,
-  ...args: Args & OneForEachTerm<`${Head}${Tail}`, Length, ContractOptions>
+export function contract<
+  Head extends string,
+  Tail extends string,
+  Length,
+  Args extends Arguments<ContractOptions>,
+  Kind extends string = string,
+  Sized = undefined,
+>(
+  equation: CheckedEquation<Head, Tail, Kind, Sized>,
+  ...args: Args & OneForEachTerm<`${Head}${Tail}`, Length, Kind, Sized, ContractOptions>
 ): Tensor<ResultDType<Args>>;
 export function contract(equation: unknown, ...args: unknown[]): Tensor {
   const options = checkOptions<ContractOptions>(popOptions(args), CONTRACT_CHECKS, "contract");
@@ -54,9 +60,11 @@ export function contractAsync<
   Tail extends string,
   Length,
   Args extends Arguments<ContractOptions, Operand | Source>,
+  Kind extends string = string,
+  Sized = undefined,
 >(
-  equation: CheckedEquation<Head, Tail>,
-  ...args: Args & OneForEachTerm<`${Head}${Tail}`, Length, ContractOptions, Operand | Source>
+  equation: CheckedEquation<Head, Tail, Kind, Sized>,
+  ...args: Args & OneForEachTerm<`${Head}${Tail}`, Length, Kind, Sized, ContractOptions, Operand | Source>
 ): Promise<WritesFile<Args> extends true ? Source : Tensor<ResultDType<Args>>>;
 export async function contractAsync(equation: unknown, ...args: unknown[]): Promise<Tensor | Source> {
   const options = checkOptions<ContractOptions>(popOptions(args), CONTRACT_CHECKS, "contractAsync");

@@ -2,11 +2,12 @@ import { formatShape, sameList, type Dense } from "../core/dense.js";
 import { andThen, type MaybePromise } from "../core/drive.js";
 import { promote } from "../core/dtype.js";
 import { counted, describe, EinpathError } from "../core/errors.js";
-import { outputShape } from "../core/network.js";
 import type { Input, Sink, Source } from "../core/source.js";
 import { ownCopy } from "../core/sparse.js";
 import type { Tensor } from "../core/tensor.js";
 import { ASYNC } from "../engine/async-mode.js";
+import type { Call } from "../engine/contraction.js";
+import { resultShape, runGrouped, splitOperand } from "../engine/grouping.js";
 import { Instances } from "../engine/instances.js";
 import { SYNC, type Mode } from "../engine/mode.js";
 import type { CompileOptions, RunOptions } from "../engine/options.js";
@@ -19,7 +20,7 @@ import { Plan } from "../plan/plan.js";
 import { popOptions, readShapes } from "./arguments.js";
 import type { Arguments } from "./contract.js";
 import type { Shapes } from "./contract-path.js";
-import type { CheckedEquation } from "./equation-types.js";
+import type { CheckedEquation, Spelling } from "./equation-types.js";
 import { checkOptions, COMPILE_CHECKS, must, RUN_CHECKS, type Checks } from "./options.js";
 
 interface ExpressionOptions extends CompileOptions {
@@ -53,10 +54,16 @@ function withMisplaced(own: Checks, others: Checks, place: string): Checks {
  * const layer = contractExpression("bi,io->bo", [[64, 768], [768, 16]], { constants: { 1: weights } });
  * layer(x);
  */
-export function contractExpression<Head extends string, Tail extends string, Length>(
-  equation: CheckedEquation<Head, Tail>,
+export function contractExpression<
+  Head extends string,
+  Tail extends string,
+  Length,
+  Kind extends string = string,
+  Sized = undefined,
+>(
+  equation: CheckedEquation<Head, Tail, Kind, Sized>,
   shapes: Shapes<`${Head}${Tail}`, Length>,
-  options?: ExpressionOptions,
+  options?: ExpressionOptions & Spelling<Kind, Sized>,
 ): Expression {
   const buildChecks = {
     ...COMPILE_CHECKS,
@@ -82,7 +89,9 @@ export function contractExpression<Head extends string, Tail extends string, Len
   const planned = plan(SYNC, equation, costed, built, purpose) as Planned;
 
   const positions = [...outlines.keys()].filter((position) => !constants.has(position));
-  const resultShape = outputShape(planned.network);
+  const { grouping } = planned;
+  const shape = resultShape(planned);
+  for (const [position, constant] of constants) constants.set(position, splitOperand(constant, position, grouping));
   const constantDtype = promotedDtype([...constants.values()]);
   const { backend: choice, semiring, threads, maxIntermediateSize } = built;
   let instances: Instances | undefined = new Instances(planned, semiringOf(semiring), constants);
@@ -102,11 +111,15 @@ export function contractExpression<Head extends string, Tail extends string, Len
       );
     }
     const operands = positions.map((position, index) =>
-      admit(readInput(args[index], position), position, outlines, semiring),
+      splitOperand(admit(readInput(args[index], position), position, outlines, semiring), position, grouping),
     );
     const dtype = dtypeFor(semiring, promote(constantDtype, promotedDtype(operands)), options.dtype);
-    const out = options.out && readOut(options, resultShape, { dtype, semiring: semiringOf(semiring) });
-    const running = instances.run(backend, dtype, { mode, operands, identities: args, options, out });
+    const arithmetic = { dtype, semiring: semiringOf(semiring) };
+    const out = options.out && readOut(options, shape, arithmetic);
+    const own: Call = { mode, operands, identities: args, options, out };
+    const running = grouping
+      ? runGrouped(grouping, backend, arithmetic, own, (split) => instances!.run(backend, dtype, split))
+      : instances.run(backend, dtype, own);
     return andThen(running, (results) => deliver(results[0], out, options));
   };
 

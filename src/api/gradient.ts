@@ -1,11 +1,11 @@
 import { copyOf, filled, formatShape, sameList, type Dense } from "../core/dense.js";
 import { isInteger, promote } from "../core/dtype.js";
 import { describe, EinpathError } from "../core/errors.js";
-import { outputShape } from "../core/network.js";
 import { isSumProduct } from "../core/semiring.js";
 import { isSparse, withEntries } from "../core/sparse.js";
 import type { Tensor } from "../core/tensor.js";
 import { compiledFor, planRequest, requestOf, type Request } from "../engine/evaluate.js";
+import { regrouped, resultShape, splitRequest, ungrouped } from "../engine/grouping.js";
 import { logPass } from "../engine/marginals.js";
 import { SYNC } from "../engine/mode.js";
 import type { ContractOptions } from "../engine/options.js";
@@ -43,13 +43,26 @@ interface Gradients<Each = Tensor> {
  * @example
  * gradient("i,i->", [1, 2], [3, 4]).gradients[0].toArray(); // [3, 4]
  */
-export function gradient<Head extends string, Tail extends string, Length>(
-  equation: CheckedEquation<Head, Tail>,
-  ...args: Arguments<GradientOptions, DenseOperand> & OneForEachTerm<`${Head}${Tail}`, Length, GradientOptions>
+export function gradient<
+  Head extends string,
+  Tail extends string,
+  Length,
+  Kind extends string = string,
+  Sized = undefined,
+>(
+  equation: CheckedEquation<Head, Tail, Kind, Sized>,
+  ...args: Arguments<GradientOptions, DenseOperand> &
+    OneForEachTerm<`${Head}${Tail}`, Length, Kind, Sized, GradientOptions>
 ): Gradients;
-export function gradient<Head extends string, Tail extends string, Length>(
-  equation: CheckedEquation<Head, Tail>,
-  ...args: Arguments<GradientOptions> & OneForEachTerm<`${Head}${Tail}`, Length, GradientOptions>
+export function gradient<
+  Head extends string,
+  Tail extends string,
+  Length,
+  Kind extends string = string,
+  Sized = undefined,
+>(
+  equation: CheckedEquation<Head, Tail, Kind, Sized>,
+  ...args: Arguments<GradientOptions> & OneForEachTerm<`${Head}${Tail}`, Length, Kind, Sized, GradientOptions>
 ): Gradients<Tensor | SparseMatrix>;
 export function gradient(equation: unknown, ...args: unknown[]): Gradients<Tensor | SparseMatrix> {
   const checks = { ...CONTRACT_CHECKS, cotangent: () => {}, wrt: must("a list of operand positions", Array.isArray) };
@@ -59,7 +72,7 @@ export function gradient(equation: unknown, ...args: unknown[]): Gradients<Tenso
   const planned = planRequest(equation, request) as Planned;
   const wrt = readWrt(options.wrt, args.length);
 
-  const shape = outputShape(planned.network);
+  const shape = resultShape(planned);
   if (given && !sameList(given.shape, shape)) {
     throw new EinpathError(
       "shape",
@@ -71,16 +84,18 @@ export function gradient(equation: unknown, ...args: unknown[]): Gradients<Tenso
   const cotangent = given ? cast(given, request.dtype, COTANGENT) : filled(shape, request.dtype, 1);
   const distinct = [...new Set(wrt)];
   const pass = isSumProduct(request.semiring) ? productPass : logPass;
-  const { value, adjoints } = pass(planned, request, distinct, cotangent);
+  const { value, adjoints } = pass(planned, splitRequest(request, planned), distinct, ungrouped(cotangent, planned));
 
   const unused = new Map(distinct.map((operand, index) => [operand, adjoints[index]]));
   const gradients = wrt.map((operand) => {
     const adjoint = unused.get(operand)!;
     const own = distinct.length < wrt.length ? copyOf(adjoint) : adjoint;
     const matrix = request.operands[operand];
-    return isSparse(matrix) ? new SparseMatrix(withEntries(matrix, own)) : (deliver(own) as Tensor);
+    return isSparse(matrix)
+      ? new SparseMatrix(withEntries(matrix, own))
+      : (deliver({ ...own, shape: matrix.shape }) as Tensor);
   });
-  return { value: deliver(value, out, options) as Tensor, gradients };
+  return { value: deliver(regrouped(value, planned), out, options) as Tensor, gradients };
 }
 
 const COTANGENT = "The cotangent";

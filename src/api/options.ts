@@ -47,6 +47,19 @@ const checkAccumulate: Check = (value, name, { out } = {}) => {
   throw new EinpathError("option", `Option accumulate adds the result to what out holds. ${obstacle} as out.`);
 };
 
+function checkSizes(value: unknown): void {
+  const isRecord = (): boolean => Object(value) === value && !(Symbol.iterator in (value as object));
+  must("{ label: size }, as in { h: 8 }", isRecord)(value, "sizes");
+  for (const label in value as object) {
+    const size = (value as Record<string, number | undefined>)[label];
+    if (size === undefined || (Number.isSafeInteger(size) && size >= 0)) continue;
+    throw new EinpathError(
+      "option",
+      `Option sizes gives ${describe(label)} the size ${describe(size)}. A size is a whole number, 0 or more.`,
+    );
+  }
+}
+
 const CONTROL_CHECKS: Checks = {
   threads: positiveInteger,
   signal: must("an AbortSignal", (value: AbortSignal | null) => typeof value?.throwIfAborted === "function"),
@@ -56,6 +69,7 @@ const CONTROL_CHECKS: Checks = {
 export const COMPILE_CHECKS: Checks = {
   ...CONTROL_CHECKS,
   labels: (value) => checkChoice(value, ["letters", "words"], "kind of labels"),
+  sizes: checkSizes,
   optimize: checkOptimize,
   minimize: checkObjective,
   seed: must("an integer", Number.isSafeInteger),

@@ -3,7 +3,7 @@ import { InvalidArgumentError, Option, type Command } from "commander";
 import { BACKEND_NAMES } from "../backends/registry.js";
 import { messageOf } from "../core/errors.js";
 import type { PlanOptions } from "../engine/options.js";
-import { parseCount, parseShapes } from "../parser/sizes.js";
+import { parseCount, parseShapes, parseSizes } from "../parser/sizes.js";
 import { OBJECTIVES, OPTIMIZERS, type Objective } from "../paths/request.js";
 import type { PlanJson } from "../plan/stored.js";
 import { mistake } from "./errors.js";
@@ -29,13 +29,17 @@ export function byteCount(text: string): number {
   throw new InvalidArgumentError("Give a size such as 512MB or 1.5GB.");
 }
 
-export function shapeList(text: string): number[][] {
-  try {
-    return parseShapes(text);
-  } catch (error) {
-    throw new InvalidArgumentError(messageOf(error));
-  }
+function flagValue<Value>(parse: (text: string) => Value): (text: string) => Value {
+  return (text) => {
+    try {
+      return parse(text);
+    } catch (error) {
+      throw new InvalidArgumentError(messageOf(error));
+    }
+  };
 }
+
+export const shapeList = flagValue(parseShapes);
 
 export interface PlanFlags {
   readonly optimize?: string;
@@ -45,6 +49,7 @@ export interface PlanFlags {
   readonly seed?: number;
   readonly maxSize?: number;
   readonly labels?: "letters" | "words";
+  readonly sizes?: PlanOptions["sizes"];
   readonly threads?: number;
 }
 
@@ -92,18 +97,23 @@ export function planFlags(): Option[] {
     new Option("--seed <n>", "seed of a random search (default: 0)").argParser(wholeNumber(0)),
     new Option("--max-size <n>", "the most elements in an intermediate, met by slicing").argParser(wholeNumber(1)),
     new Option("--labels <kind>", "letters, or words that spaces separate"),
+    new Option("--sizes <list>", "sizes of labels in groups, or to repeat along, as in h=8,c=3").argParser(
+      flagValue(parseSizes),
+    ),
     threadsFlag(),
   ];
 }
 
 export function planOptionsOf(flags: PlanFlags): PlanOptions {
-  const { optimize, minimize, trials, seed, labels, threads, timeLimit, maxSize } = flags;
+  const { optimize, minimize, trials, seed, labels, sizes, threads, timeLimit, maxSize } = flags;
   const timeLimitMs = timeLimit === undefined ? undefined : 1000 * timeLimit;
-  return { optimize, minimize, trials, seed, labels, threads, timeLimitMs, maxIntermediateSize: maxSize };
+  return { optimize, minimize, trials, seed, labels, sizes, threads, timeLimitMs, maxIntermediateSize: maxSize };
 }
 
 /** The value of `optimize`: a file's stored plan, unless a flag asks for a search. */
 export function storedOrSearch(options: PlanOptions, stored?: PlanJson): PlanOptions["optimize"] {
-  const asksForSearch = Object.entries(options).some(([name, value]) => name !== "threads" && value !== undefined);
+  const asksForSearch = Object.entries(options).some(
+    ([name, value]) => name !== "threads" && name !== "sizes" && value !== undefined,
+  );
   return asksForSearch ? options.optimize : stored;
 }

@@ -3,14 +3,19 @@ import { describe, EinpathError } from "../core/errors.js";
 import { shapeOf, type Label } from "../core/network.js";
 import { refusal } from "../io/file.js";
 import { bind } from "../parser/bind.js";
-import type { StructuredEquation } from "../parser/equation.js";
 import { parse } from "../parser/parse.js";
 import { openPlan, storePlan, type PlanJson } from "../plan/stored.js";
 import { readJson } from "./json.js";
 import { isNestedEinsum, treeFromNested } from "./nested-einsum.js";
 
+/** No network file has groups. */
+interface Terms {
+  readonly inputs: readonly Label[][];
+  readonly output: Label[];
+}
+
 export interface NetworkFile {
-  readonly equation: StructuredEquation;
+  readonly equation: Terms;
   /** The shapes that the file gives, or the refusal of one that gives none. */
   readonly shapes: Shape[] | EinpathError;
   /** The order that the file holds, if it does, as a plan for operands of these shapes. */
@@ -54,7 +59,10 @@ function fromNetwork(json: unknown, name: string): NetworkFile {
   const termOf = (term: unknown): Label[] =>
     typeof term === "string" || Array.isArray(term) ? Array.from(term, keyOf) : (term as Label[]);
   const equation = { inputs: inputs.map(termOf), output: termOf(output) };
-  naming(name, () => parse(equation));
+  const parsed = naming(name, () => parse(equation));
+  if ([...parsed.inputs, parsed.output].some(({ groups }) => groups.length > 0)) {
+    throw refusal(name, "has a list where a label belongs. To group axes, give an equation instead.");
+  }
   const planFor = isNestedEinsum(fields.tree)
     ? naming(name, () => planOfTree(equation, fields.tree, termOf(fields.slices ?? [])))
     : undefined;
@@ -72,7 +80,7 @@ function fromNetwork(json: unknown, name: string): NetworkFile {
   return { equation, planFor, shapes: equation.inputs.map((term) => term.map(sizeOf)) };
 }
 
-function planOfTree(equation: StructuredEquation, nested: unknown, slices: readonly Label[]): NetworkFile["planFor"] {
+function planOfTree(equation: Terms, nested: unknown, slices: readonly Label[]): NetworkFile["planFor"] {
   const tree = treeFromNested(nested, equation.inputs.length);
   const labels = new Set(equation.inputs.flat());
   if (!Array.isArray(slices) || !slices.every((label) => labels.has(label))) {

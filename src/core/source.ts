@@ -11,6 +11,8 @@ export interface Source {
   readonly order: "C" | "F";
   /** Given an earlier reader's `version`, it refuses unless the contents are still those. */
   open(version?: string): Promise<Reader>;
+  /** @internal The same elements, with each axis split into these sizes. */
+  split?(parts: readonly Shape[]): Source;
 }
 
 export interface Reader {
@@ -28,6 +30,8 @@ export interface Reader {
 export interface Sink {
   readonly kind: "einpath.sink";
   open(shape: Shape, dtype: DType): Promise<Writer>;
+  /** @internal The same place, for boxes in which each axis is split into these sizes. */
+  split?(parts: readonly Shape[]): Sink;
 }
 
 export interface Writer {

@@ -2,7 +2,6 @@ import type { Backend } from "../backends/backend.js";
 import type { Dense } from "../core/dense.js";
 import type { MaybePromise } from "../core/drive.js";
 import { EinpathError } from "../core/errors.js";
-import { outputShape } from "../core/network.js";
 import type { Arithmetic } from "../core/semiring.js";
 import { isSink, type Input, type Source } from "../core/source.js";
 import type { Tensor } from "../core/tensor.js";
@@ -10,6 +9,7 @@ import { promotedDtype, readOperands } from "../operands/inputs.js";
 import { lower } from "../program/lower.js";
 import type { Program } from "../program/program.js";
 import { Contraction, type Call } from "./contraction.js";
+import { resultShape, runGrouped, splitRequest } from "./grouping.js";
 import type { Mode } from "./mode.js";
 import type { ContractOptions } from "./options.js";
 import { deliver, readOut } from "./out.js";
@@ -46,10 +46,18 @@ export function evaluate(equation: unknown, request: Request): MaybePromise<Tens
 
 function runPlanned(planned: Planned, request: Request): MaybePromise<Tensor | Source> {
   const { mode, operands, identities, options } = request;
-  const out = options.out && readOut(options, outputShape(planned.network), request);
-  const running = runCall(compiledFor(planned, request), out ? { mode, operands, identities, options, out } : request);
+  const out = options.out && readOut(options, resultShape(planned), request);
+  const contraction = compiledFor(planned, request);
+  const call = out ? { mode, operands, identities, options, out } : request;
+  const running = planned.grouping ? runSplit(planned, contraction, call) : runCall(contraction, call);
   if (running instanceof Promise) return running.then((results) => deliver(results[0], out, options));
   return deliver(running[0], out, options);
+}
+
+function runSplit(planned: Planned, contraction: Contraction, call: Call): MaybePromise<Input[]> {
+  const { backend, program } = contraction;
+  const run = (split: Call): MaybePromise<Input[]> => runCall(contraction, split);
+  return runGrouped(planned.grouping!, backend, program, splitRequest(call, planned), run);
 }
 
 const MOST_COMPILED = 8;

@@ -6,6 +6,7 @@ import type { DType } from "../core/dtype.js";
 import type { Control } from "../core/progress.js";
 import type { Sink } from "../core/source.js";
 import type { ArrayView } from "../operands/read.js";
+import type { Sizes } from "../parser/equation.js";
 import type { Objective, Optimizer, Path, Planner } from "../paths/request.js";
 import type { Plan } from "../plan/plan.js";
 import type { PlanJson } from "../plan/stored.js";
@@ -27,6 +28,8 @@ export interface DefinedBackend {
 export interface PlanOptions extends Control {
   /** With "words", whitespace separates labels: "batch row, batch col -> row col". Default: "letters". */
   readonly labels?: "letters" | "words";
+  /** Sizes that the shapes do not give: of labels in a group, and of output labels to repeat along. */
+  readonly sizes?: Sizes;
   /** An optimiser's name, `false` for left to right, a path, a plan or its JSON, or a planner. Default: "auto". */
   readonly optimize?: Optimizer | false | Path | Plan | PlanJson | Planner | (string & {});
   /** Default: "flops", which counts multiply-adds. When about to run, "auto" also weighs memory traffic. */

@@ -3,7 +3,7 @@ import { andThen, unlessAborted, type MaybePromise } from "../core/drive.js";
 import { Lru } from "../core/lru.js";
 import type { Network } from "../core/network.js";
 import type { Outline } from "../operands/inputs.js";
-import { bind } from "../parser/bind.js";
+import { bindGrouped, type Grouping } from "../parser/groups.js";
 import { parse } from "../parser/parse.js";
 import type { PlanRequest } from "../paths/request.js";
 import { pathFromTree } from "../plan/path.js";
@@ -18,6 +18,8 @@ import { hashOf, isAsked, questionOf, type Purpose, type Question } from "./ques
 export interface Planned {
   readonly network: Network;
   readonly schedule: Schedule;
+  /** Set if the caller's axes are not the network's. */
+  readonly grouping?: Grouping;
   readonly compiled: { readonly variant: string; readonly contraction: Contraction }[];
 }
 
@@ -67,11 +69,13 @@ export function plan(
   }
 
   const shapes = operands.map(({ shape }) => shape);
-  const network = withDensities(bind(parse(equation, options.labels === "words"), shapes), operands);
+  const bound = bindGrouped(parse(equation, options.labels === "words", options.sizes), shapes, options.sizes);
+  const network = withDensities(bound.network, operands);
   const question = questionOf(equation, operands, options, purpose);
   const planned = andThen(scheduleFor(mode, network, options, purpose), (schedule) => ({
     network,
     schedule,
+    grouping: bound.grouping,
     compiled: [],
   }));
   const added: Cached = { question, planned };

@@ -10,10 +10,11 @@ import type { PlanOptions } from "./options.js";
 export type Purpose = Pick<PlanRequest, "aboutToRun" | "constants">;
 
 /** A copy, since a caller may change a shape or a path in place. */
-export interface Question extends Omit<PlanOptions, "optimize" | keyof Control> {
+export interface Question extends Omit<PlanOptions, "optimize" | "sizes" | keyof Control> {
   readonly equation: unknown;
   readonly operands: readonly Outline[];
   readonly optimize: unknown;
+  readonly sizes?: readonly (readonly [label: string, size: number | undefined])[];
   readonly purpose: Purpose;
 }
 
@@ -70,6 +71,12 @@ function isCopy(copy: unknown, value: unknown): boolean {
   return true;
 }
 
+function hasEntries(sizes: PlanOptions["sizes"], entries: NonNullable<Question["sizes"]>): boolean {
+  let at = 0;
+  for (const label in sizes) if (entries[at]?.[0] !== label || entries[at++][1] !== sizes[label]) return false;
+  return at === entries.length;
+}
+
 export function hashOf(
   equation: unknown,
   operands: readonly Outline[],
@@ -83,6 +90,7 @@ export function hashOf(
   }
   const { labels, optimize, minimize, seed = 0, trials, timeLimitMs, maxIntermediateSize } = options;
   if (optimize !== undefined && optimize !== "auto") hash = withData(hash, plainOptimize(optimize));
+  if (options.sizes) for (const label in options.sizes) hash = mixed(hash, options.sizes[label] ?? -1);
   if (seed || (labels ?? minimize ?? trials ?? timeLimitMs ?? maxIntermediateSize ?? purpose.constants) !== undefined) {
     hash = withData(hash, [labels, minimize, seed, trials, timeLimitMs, maxIntermediateSize, purpose.constants]);
   }
@@ -102,6 +110,7 @@ export function questionOf(
     operands: operands.map(({ shape, storedEntries }) => ({ shape: shape.slice(), storedEntries })),
     optimize: copied(plainOptimize(optimize)),
     purpose,
+    sizes: options.sizes && Object.entries(options.sizes),
     labels,
     minimize,
     seed,
@@ -128,6 +137,7 @@ export function isAsked(
     isCopy(was.optimize, plainOptimize(options.optimize)) &&
     was.purpose.aboutToRun === purpose.aboutToRun &&
     isCopy(was.purpose.constants, purpose.constants) &&
+    (was.sizes ? hasEntries(options.sizes, was.sizes) : !options.sizes) &&
     was.labels === options.labels &&
     was.minimize === options.minimize &&
     was.seed === (options.seed ?? 0) &&

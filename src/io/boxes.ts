@@ -1,6 +1,6 @@
 import type { FileHandle } from "node:fs/promises";
 import { isRowMajor, type Box } from "../core/boxes.js";
-import { elementCount, stridesOf } from "../core/dense.js";
+import { elementCount, stridesOf, type Shape } from "../core/dense.js";
 import { sliceOf, transfer, type Bytes } from "./file.js";
 import type { Header } from "./header.js";
 import { chooseTiling, copyBlock, extentOf, indicesOf, offsetOf } from "./tiles.js";
@@ -12,10 +12,18 @@ const SHORTEST_DIRECT_BYTES = 2 ** 16;
 export class BoxFile {
   readonly #handle: FileHandle;
   readonly #header: Header;
+  readonly #shape: Shape;
+  /** The axes of a box, from the outermost in storage to the innermost. */
+  readonly #axes: readonly number[];
   #scratch: Bytes = new Uint8Array(0);
   #queue: Promise<unknown> = Promise.resolve();
 
-  constructor(handle: FileHandle, header: Header) {
+  /** With `parts`, boxes have each axis of the file split into those sizes, which are row-major in either order. */
+  constructor(handle: FileHandle, header: Header, parts: readonly Shape[] = header.shape.map((size) => [size])) {
+    let next = 0;
+    const axes = parts.map((sizes) => sizes.map(() => next++));
+    this.#axes = (header.order === "C" ? axes : axes.toReversed()).flat();
+    this.#shape = parts.flat();
     this.#handle = handle;
     this.#header = header;
   }
@@ -29,10 +37,10 @@ export class BoxFile {
 
   async #move(verb: "read" | "write", box: Box, memory: Bytes): Promise<void> {
     if (box.shape.includes(0)) return;
-    const { order, type, dataStart, shape: whole } = this.#header;
+    const { type, dataStart } = this.#header;
     const width = type.bytes;
-    const inStorageOrder = (list: readonly number[]): readonly number[] => (order === "C" ? list : list.toReversed());
-    const allStrides = stridesOf(inStorageOrder(whole));
+    const inStorageOrder = (list: readonly number[]): readonly number[] => this.#axes.map((axis) => list[axis]);
+    const allStrides = stridesOf(inStorageOrder(this.#shape));
     const origin = dataStart + offsetOf(inStorageOrder(box.start), allStrides) * width;
     const allLengths = inStorageOrder(box.shape);
     const [shape, inFile, inMemory] = [allLengths, allStrides, inStorageOrder(stridesOf(box.shape))].map((list) =>

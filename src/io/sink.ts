@@ -41,10 +41,14 @@ export function createNpy(file: string | URL): Sink {
   return {
     kind: "einpath.sink",
     open: (shape, dtype) => attempt("write", named.name, () => openWriter(named, shape, dtype)),
+    split: (parts) => ({
+      kind: "einpath.sink",
+      open: (_, dtype) => attempt("write", named.name, () => openWriter(named, parts.map(elementCount), dtype, parts)),
+    }),
   };
 }
 
-async function openWriter(file: NamedFile, shape: Shape, dtype: DType): Promise<Writer> {
+async function openWriter(file: NamedFile, shape: Shape, dtype: DType, parts?: readonly Shape[]): Promise<Writer> {
   const { name } = file;
   const text = formatHeader(shape, dtype);
   const type = storedTypeOf(descrOf(dtype), name);
@@ -60,7 +64,7 @@ async function openWriter(file: NamedFile, shape: Shape, dtype: DType): Promise<
     await abort();
     throw error;
   }
-  const boxes = new BoxFile(handle, header);
+  const boxes = new BoxFile(handle, header, parts);
   return {
     write: (box, data) => attempt("write", name, () => boxes.move("write", box, data)),
     commit: () => attempt("write", name, commit).then(() => sourceOf(file, header)),

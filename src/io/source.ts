@@ -1,6 +1,6 @@
 import type { FileHandle } from "node:fs/promises";
 import { checkOptions, must } from "../api/options.js";
-import { formatShape, sameList } from "../core/dense.js";
+import { formatShape, sameList, type Shape } from "../core/dense.js";
 import type { Reader, Source } from "../core/source.js";
 import type { Tensor } from "../core/tensor.js";
 import { BoxFile, wholeBox } from "./boxes.js";
@@ -56,15 +56,16 @@ export async function openNpy(file: string | URL): Promise<Source> {
   return sourceOf(named, header);
 }
 
-export function sourceOf(file: NamedFile, expected: Header): Source {
+export function sourceOf(file: NamedFile, expected: Header, parts?: readonly Shape[]): Source {
   const outline = ({ type, shape }: Header): string => `${type.dtype} ${formatShape(shape)}`;
   return {
     kind: "einpath.source",
-    shape: expected.shape.slice(),
+    shape: parts?.flat() ?? expected.shape.slice(),
     dtype: expected.type.dtype,
     order: expected.order,
+    split: (into) => sourceOf(file, expected, into),
     async open(version) {
-      const { header, reader } = await openReader(file);
+      const { header, reader } = await openReader(file, true, parts);
       const isReplaced = version !== undefined && version !== reader.version;
       if (!isReplaced && header.type.dtype === expected.type.dtype && sameList(header.shape, expected.shape))
         return reader;
@@ -85,14 +86,18 @@ export async function readStart(handle: FileHandle, size: number): Promise<Buffe
   return start;
 }
 
-function openReader(file: NamedFile, widen: boolean = true): Promise<{ header: Header; reader: Reader }> {
+function openReader(
+  file: NamedFile,
+  widen: boolean = true,
+  parts?: readonly Shape[],
+): Promise<{ header: Header; reader: Reader }> {
   const { name } = file;
   return attempt("read", name, async () => {
     const handle = await openToRead(file);
     try {
       const opened = await handle.stat();
       const header = parseHeader(await readStart(handle, opened.size), opened.size, name, widen);
-      const boxes = new BoxFile(handle, header);
+      const boxes = new BoxFile(handle, header, parts);
       const reader: Reader = {
         version: `${opened.ino} ${opened.size} ${opened.mtimeMs}`,
         read: (box, into) =>

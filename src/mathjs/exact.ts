@@ -3,9 +3,10 @@ import { popOptions } from "../api/arguments.js";
 import { checkOptions, CONTRACT_CHECKS, type Checks } from "../api/options.js";
 import { elementCount, type Shape } from "../core/dense.js";
 import { EinpathError, messageOf } from "../core/errors.js";
-import { shapeOf } from "../core/network.js";
+import { outputShape } from "../core/network.js";
 import { SUM_PRODUCT } from "../core/semiring.js";
 import { nest } from "../core/tensor.js";
+import { regrouped, resultShape } from "../engine/grouping.js";
 import { SYNC } from "../engine/mode.js";
 import type { PlanOptions } from "../engine/options.js";
 import { plan, type Planned } from "../engine/planning.js";
@@ -22,7 +23,16 @@ type NestedEntries = MathScalarType | boolean | readonly NestedEntries[];
 type ExactOperand = NestedEntries | Operand;
 type ExactArguments = ExactOperand[] | [...operands: ExactOperand[], options: PlanOptions | undefined];
 
-const PLAN_OPTIONS = ["labels", "optimize", "minimize", "seed", "trials", "timeLimitMs", "maxIntermediateSize"];
+const PLAN_OPTIONS = [
+  "labels",
+  "sizes",
+  "optimize",
+  "minimize",
+  "seed",
+  "trials",
+  "timeLimitMs",
+  "maxIntermediateSize",
+];
 const EXACT_CHECKS: Checks = /* @__PURE__ */ Object.fromEntries(
   /* @__PURE__ */ [...PLAN_OPTIONS, "threads", "signal", "onProgress"].map((name) => [name, CONTRACT_CHECKS[name]]),
 );
@@ -59,8 +69,9 @@ export function evaluateExact(
 ): unknown {
   const options = checkOptions<PlanOptions>(givenOptions, EXACT_CHECKS, caller);
   const operands = readEach(given, (operand, index) => readEntries(operand, operandSubject(index)));
-  const { network, schedule } = plan(SYNC, equation, operands, options, {}) as Planned;
-  const shape = shapeOf(network.output, network.sizes);
+  const planned = plan(SYNC, equation, operands, options, {}) as Planned;
+  const { network, schedule, grouping } = planned;
+  const shape = resultShape(planned);
 
   checkEntries(
     "The result",
@@ -81,7 +92,17 @@ export function evaluateExact(
   if (!slicing) return toMathjs(math, new Array(elementCount(shape)).fill(convert(math, 0, kind)), shape);
   const isNative = !hasUnits && (kind === "number" || kind === "bigint");
   const arithmetic = isNative ? NATIVE : arithmeticOf(math);
-  return toMathjs(math, runSlices(slicing, arithmetic, convertOperands(math, operands, kind), options), shape);
+  const values = runSlices(slicing, arithmetic, convertOperands(math, operands, kind), options);
+  if (!grouping?.isRepeated) return toMathjs(math, values, shape);
+  const positions = regrouped(
+    { data: Int32Array.from(values.keys()), shape: outputShape(network), dtype: "int32" },
+    planned,
+  );
+  return toMathjs(
+    math,
+    Array.from(positions.data as Int32Array, (at) => values[at]),
+    shape,
+  );
 }
 
 function checkEntries(subject: string, count: number, remedy: string): void {

@@ -18,7 +18,7 @@ interface Binding {
 
 /**
  * Joins an equation to its operands' shapes. Labels are numbered as first met, so two equations that
- * differ only in their labels' names give the same numbers.
+ * differ only in their labels' names give the same numbers. Groups are not seen: `bindGrouped` splits them first.
  */
 export function bind(equation: ParsedEquation, shapes: readonly Shape[]): Network {
   checkOperandCount(equation, shapes.length);
@@ -72,7 +72,7 @@ export function bind(equation: ParsedEquation, shapes: readonly Shape[]): Networ
   return { inputs, output, sizes, names };
 }
 
-function checkOperandCount(equation: ParsedEquation, given: number): void {
+export function checkOperandCount(equation: ParsedEquation, given: number): void {
   const { inputs } = equation;
   if (given === inputs.length) return;
   const hint =

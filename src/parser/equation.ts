@@ -1,10 +1,13 @@
 import type { Label } from "../core/network.js";
 
+/** One axis: a label, or a group of labels, outermost first. */
+type Axis = Label | readonly Label[];
+
 /** An equation as lists of labels: NumPy's interleaved form. The label "..." is an ellipsis. */
 export interface StructuredEquation {
-  readonly inputs: readonly (readonly Label[])[];
+  readonly inputs: readonly (readonly Axis[])[];
   /** Without it, the output is the ellipsis and then the labels that occur once, sorted. */
-  readonly output?: readonly Label[];
+  readonly output?: readonly Axis[];
 }
 
 export type Equation = string | StructuredEquation;
@@ -14,10 +17,21 @@ export const ELLIPSIS = "...";
 /** Where something stands in an equation's text, in UTF-16 units. */
 export type Span = readonly [start: number, end: number];
 
+/** Some neighbouring labels of a term that are one axis together. With none, it is an axis of size 1. */
+export interface Group {
+  readonly from: number;
+  readonly to: number;
+  /** Of its text, parentheses included. Empty for a structured equation. */
+  readonly spans: readonly Span[];
+}
+
 export interface Term {
+  /** Those in groups too. */
   readonly labels: readonly Label[];
   /** Where each label starts in the text. Empty for a structured equation. */
   readonly starts: readonly number[];
+  /** In order. */
+  readonly groups: readonly Group[];
 }
 
 /** The text that an equation came from, if it came from text. */
@@ -38,6 +52,13 @@ export function spansOf(term: Term, position?: number): Span[] {
   const last = position ?? term.starts.length - 1;
   if (term.starts.length === 0) return [];
   return [[term.starts[first], term.starts[last] + String(term.labels[last]).length]];
+}
+
+/** The sizes that a caller gives, by label. */
+export type Sizes = Readonly<Record<Label, number | undefined>>;
+
+export function givenSize(sizes: Sizes | undefined, label: Label): number | undefined {
+  return sizes && Object.hasOwn(sizes, label) ? sizes[label] : undefined;
 }
 
 export function quote(label: Label): string {

@@ -1,24 +1,35 @@
 import { describe, EinpathError } from "../core/errors.js";
 import { MAX_LABELS, MAX_OPERANDS, MAX_RANK, overLimit } from "../core/limits.js";
 import type { Label } from "../core/network.js";
-import { ELLIPSIS, quote, spansOf, type ParsedEquation, type Source, type Term } from "./equation.js";
+import {
+  ELLIPSIS,
+  givenSize,
+  quote,
+  spansOf,
+  type Group,
+  type ParsedEquation,
+  type Sizes,
+  type Source,
+  type Term,
+} from "./equation.js";
 import { refusal } from "./refusal.js";
 import { scan } from "./scan.js";
 
-/** Checks an equation in either form, and makes its output explicit. */
-export function parse(equation: unknown, words: boolean = false): ParsedEquation {
+/** Checks an equation in either form, and makes its output explicit. `sizes` admits labels that only the output has. */
+export function parse(equation: unknown, words: boolean = false, sizes?: Sizes): ParsedEquation {
   const source: Source = typeof equation === "string" ? { text: equation, words } : {};
   const { inputs, output } = typeof equation === "string" ? scan(equation, words) : readStructured(equation);
 
   const occurrences = new Map<Label, number>();
   inputs.forEach((term, operand) => {
     checkOneEllipsis(term, `Operand ${operand}`, source);
+    checkNoGroupedEllipsis(term, operand, source);
     for (const label of term.labels) occurrences.set(label, (occurrences.get(label) ?? 0) + 1);
     if (occurrences.size - Number(occurrences.has(ELLIPSIS)) > MAX_LABELS) {
       throw overLimit("The equation", MAX_LABELS, "labels");
     }
   });
-  if (output) checkOutput(output, occurrences, source);
+  if (output) checkOutput(output, occurrences, source, sizes);
   return { ...source, inputs, output: output ?? implicitOutput(occurrences) };
 }
 
@@ -45,19 +56,38 @@ function readStructured(equation: unknown): { inputs: Term[]; output?: Term } {
   };
 }
 
-function readTerm(labels: unknown, subject: string): Term {
-  if (!Array.isArray(labels)) {
-    throw new EinpathError("equation", `${subject} needs a list of labels, but has ${describe(labels)}.`);
+function readTerm(axes: unknown, subject: string): Term {
+  if (!Array.isArray(axes)) {
+    throw new EinpathError("equation", `${subject} needs a list of labels, but has ${describe(axes)}.`);
   }
-  if (labels.length > MAX_RANK + 1) throw overLimit(subject, MAX_RANK, "axes");
-  for (const label of labels) {
-    if (Number.isSafeInteger(label) || (typeof label === "string" && label !== "")) continue;
-    throw new EinpathError(
-      "equation",
-      `${subject} has the label ${describe(label)}. A label is an integer or a string that is not empty.`,
-    );
+  if (axes.length > MAX_RANK + 1) throw overLimit(subject, MAX_RANK, "axes");
+  const labels: Label[] = [];
+  const groups: Group[] = [];
+  const add = (label: unknown): void => {
+    if (!Number.isSafeInteger(label) && (typeof label !== "string" || label === "")) {
+      const rule = Array.isArray(label)
+        ? "A group cannot hold another group."
+        : "A label is an integer or a string that is not empty.";
+      throw new EinpathError("equation", `${subject} has the label ${describe(label)}. ${rule}`);
+    }
+    if (labels.push(label as Label) > MAX_RANK + 1) throw overLimit(subject, MAX_RANK, "axes");
+  };
+  for (const axis of axes) {
+    if (Array.isArray(axis)) {
+      groups.push({ from: labels.length, to: labels.length + axis.length, spans: [] });
+      for (const label of axis) add(label);
+    } else {
+      add(axis);
+    }
   }
-  return { labels: labels.slice(), starts: [] };
+  return { labels, starts: [], groups };
+}
+
+function checkNoGroupedEllipsis({ labels, groups }: Term, operand: number, source: Source): void {
+  const group = groups.find(({ from, to }) => labels.slice(from, to).includes(ELLIPSIS));
+  if (!group) return;
+  const message = `Operand ${operand} has an ellipsis in a group, so nothing says how to split that axis. Only the output can.`;
+  throw refusal("equation", message, source, group.spans);
 }
 
 function checkOneEllipsis(term: Term, subject: string, source: Source): void {
@@ -68,7 +98,7 @@ function checkOneEllipsis(term: Term, subject: string, source: Source): void {
   throw refusal("equation", `${subject} has more than one ellipsis.`, source, spans);
 }
 
-function checkOutput(output: Term, occurrences: ReadonlyMap<Label, number>, source: Source): void {
+function checkOutput(output: Term, occurrences: ReadonlyMap<Label, number>, source: Source, sizes?: Sizes): void {
   checkOneEllipsis(output, "The output", source);
   output.labels.forEach((label, position) => {
     const first = output.labels.indexOf(label);
@@ -76,8 +106,9 @@ function checkOutput(output: Term, occurrences: ReadonlyMap<Label, number>, sour
       const spans = [...spansOf(output, first), ...spansOf(output, position)];
       throw refusal("equation", `Output label ${quote(label)} is repeated.`, source, spans);
     }
-    if (label !== ELLIPSIS && !occurrences.has(label)) {
-      throw refusal("equation", `Output label ${quote(label)} is in no operand.`, source, spansOf(output, position));
+    if (label !== ELLIPSIS && !occurrences.has(label) && givenSize(sizes, label) === undefined) {
+      const message = `Output label ${quote(label)} is in no operand. To repeat the result along it, give it in the option sizes.`;
+      throw refusal("equation", message, source, spansOf(output, position));
     }
   });
 }
@@ -85,7 +116,7 @@ function checkOutput(output: Term, occurrences: ReadonlyMap<Label, number>, sour
 function implicitOutput(occurrences: ReadonlyMap<Label, number>): Term {
   const once = [...occurrences.keys()].filter((label) => label !== ELLIPSIS && occurrences.get(label) === 1);
   if (once.length > MAX_RANK) throw overLimit("The implicit output", MAX_RANK, "axes");
-  return { labels: [ELLIPSIS, ...once.sort(compareLabels)], starts: [] };
+  return { labels: [ELLIPSIS, ...once.sort(compareLabels)], starts: [], groups: [] };
 }
 
 /** Integers by value, then strings by code point, which past U+FFFF is not JavaScript's own order. */

@@ -29,3 +29,16 @@ export function parseShapes(text: string): number[][] {
     );
   });
 }
+
+/** Sizes of labels, written as "h=8,d=64". */
+export function parseSizes(text: string): Record<string, number> {
+  const entries = text.split(",").map((entry): [string, number] => {
+    const [, label, count = ""] = /^\s*(\S+?)\s*=([^=]*)$/.exec(entry) ?? [];
+    const size = parseCount(count);
+    if (size !== undefined) return [label, size];
+    throw new EinpathError("option", `${describe(entry)} is no label with a size. Write sizes as h=8,d=64.`);
+  });
+  const twice = entries.find(([label], at) => entries.findIndex(([other]) => other === label) < at);
+  if (twice) throw new EinpathError("option", `The size of ${describe(twice[0])} is given twice.`);
+  return Object.fromEntries(entries);
+}

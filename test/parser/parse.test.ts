@@ -36,7 +36,7 @@ test.each([
   ["ij,jk->\u200bik", "U+200B"],
   ["…ij,jk->…ik", "three dots"],
   ["row mid, mid col -> row col", `labels: "words"`],
-  ["(ij),jk", "Parentheses are reserved"],
+  ["(ij,jk", "is never closed"],
   ["ij,jk->i,k", "cannot have a comma"],
   ["ij,jk->ik->", "second arrow"],
   ["ij,jk->ix", `Output label "x" is in no operand`],

@@ -39,6 +39,18 @@ export function mistakes() {
   contract("ij,jk->ix", ...many);
   // @ts-expect-error: the same in words
   contract("row col -> size", a, { labels: "words" });
+  // @ts-expect-error: a misspelt word, all of whose letters are in the operand
+  contract("batch row -> batch rwo", a, { labels: "words" });
+  // @ts-expect-error: the same for shapes
+  contractPath("batch row -> batch rwo", [a], { labels: "words" });
+  // @ts-expect-error: sizes has another label
+  contract("ij->i(jc)", a, { sizes: { d: 3 } });
+  // @ts-expect-error: an open group
+  contract("(ij,j)k->ik", a, a);
+  // @ts-expect-error: a group in a group
+  contract("(i(jk))->ijk", a);
+  // @ts-expect-error: a group that never opened
+  contract("ij)", a);
   // @ts-expect-error: the same when asynchronous
   void contractAsync("ij,jk->ix", a, a);
   // @ts-expect-error: too few when asynchronous
@@ -68,6 +80,16 @@ export function validCalls() {
   contractScaled("i,i", ...many);
   gradient("i,i->", [1], [2], { cotangent: 1 }).gradients[0].toArray();
   contractExpression("i,i", [[2], a], { constants: { 1: a } })([1, 2], { dtype: "float32" });
+  contract("b n (h d) -> b h n d", a, { labels: "words", sizes: { h: 8 } });
+  contract("h w -> h (w rgb) ()", a, { labels: "words", sizes: { rgb: 3 }, onProgress: ({ done }) => done });
+  contract("hw->h(wc)", a, { sizes: { c: 3 } });
+  contract("hw->h(wc)", a, options);
+  contract("hw,w->h(wc)", ...many, { sizes: { c: 3 } });
+  contract("b...->b(...)", a);
+  contract({ inputs: [["b", ["h", "d"]]], output: ["h", [], "b", "d"] }, a, { sizes: { h: 8 } });
+  gradient("i->i3", [1], { sizes: { 3: 3 } });
+  contractPath("hw->hwc", [a], { sizes: { c: 3 } });
+  contractExpression("h w -> h w rgb", [a], { labels: "words", sizes: { rgb: 3 } });
   contract("", 1);
   contract(",->", 1, 2n);
   contract("ij,jk", a, a, undefined);
@@ -99,7 +121,12 @@ export function genericCallers<E extends string, T extends Tensor, Rest extends 
   x: T,
   ...rest: Rest
 ): Tensor[] {
-  return [contract(equation, x, x), contract("ij,jk", x, x), contract("ij,jk", ...rest), contract("ij", x, options)];
+  return [
+    contract(equation, x, x),
+    contract("ij, jk -> ik", x, x),
+    contract("ij,jk", ...rest),
+    contract("ij", x, options),
+  ];
 }
 
 export function genericDTypes<D extends DType, Floats extends Float32Array | Float64Array>(x: Tensor<D>, data: Floats) {

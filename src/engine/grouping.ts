@@ -1,0 +1,182 @@
+// From the caller's axes to the network's, and back. Splitting or merging an axis moves nothing.
+import { bandsOf, subview, type Box } from "../core/boxes.js";
+import { copyOf, elementCount, reusedStorage, stridesOf, type Dense, type Shape, type Stored } from "../core/dense.js";
+import { isPlainFill, type Destination } from "../core/destination.js";
+import { andThen, type MaybePromise } from "../core/drive.js";
+import { bytesPerElement, type DType } from "../core/dtype.js";
+import { EinpathError } from "../core/errors.js";
+import { formatBytes } from "../core/format.js";
+import { outputShape } from "../core/network.js";
+import { SUM_PRODUCT, type Arithmetic } from "../core/semiring.js";
+import { isSink, isSource, type Input, type Sink } from "../core/source.js";
+import { isSparse } from "../core/sparse.js";
+import type { Backend } from "../backends/backend.js";
+import { jsBackend } from "../backends/js.js";
+import { operandSubject } from "../operands/inputs.js";
+import type { Grouping, Split } from "../parser/groups.js";
+import { checkResultsFit } from "../program/footprint.js";
+import type { Program } from "../program/program.js";
+import { Contraction, type Call } from "./contraction.js";
+import { SYNC } from "./mode.js";
+import type { Planned } from "./planning.js";
+
+/** The shape of the result that the caller gets. */
+export function resultShape({ network, grouping }: Pick<Planned, "network" | "grouping">): Shape {
+  return grouping?.shape ?? outputShape(network);
+}
+
+function splitArray<Array extends Stored>(array: Array, { parts, shape }: Split): Array {
+  const strides = array.strides?.flatMap((stride, axis) => stridesOf(parts[axis]).map((inner) => inner * stride));
+  return strides ? { ...array, shape, strides } : { ...array, shape };
+}
+
+/** The operand at a position, with an axis for each of its labels. */
+export function splitOperand<Operand extends Input>(operand: Operand, position: number, grouping?: Grouping): Operand {
+  const split = grouping?.operands[position];
+  if (!split) return operand;
+  if (isSource(operand)) return (operand.split?.(split.parts) ?? refuseToSplit(operandSubject(position))) as Operand;
+  if (!isSparse(operand)) return splitArray(operand as Operand & Stored, split);
+  throw new EinpathError(
+    "unsupported",
+    `${operandSubject(position)} is a sparse matrix, which has exactly two axes, so they cannot be split or dropped.`,
+  );
+}
+
+/** A request whose operands have the network's shapes. */
+export function splitRequest<Request extends Call>(request: Request, { grouping }: Pick<Planned, "grouping">): Request {
+  if (!grouping) return request;
+  return { ...request, operands: request.operands.map((operand, at) => splitOperand(operand, at, grouping)) };
+}
+
+function refuseToSplit(subject: string): never {
+  throw new EinpathError("unsupported", `${subject} cannot be split into groups. Only a whole .npy file can be.`);
+}
+
+/**
+ * Gives a call's result in the caller's shape, where `run` gives it in the network's. The operands are split already,
+ * and `out` is not.
+ */
+export function runGrouped(
+  grouping: Grouping,
+  backend: Backend,
+  { dtype, semiring }: Arithmetic,
+  call: Call,
+  run: (call: Call) => MaybePromise<Input[]>,
+): MaybePromise<Input[]> {
+  const { result, shape, isRepeated } = grouping;
+  const { mode, operands, identities, options } = call;
+  if (isSink(call.out)) {
+    const sink = call.out.split?.(result.parts) ?? refuseToSplit("Option out");
+    return run({ mode, operands, identities, options, out: isRepeated ? repeatingSink(sink, grouping) : sink });
+  }
+  const out = call.out && splitArray(call.out, result);
+  const merged = ([first]: Input[]): Input[] => {
+    const { data } = first as Dense;
+    return [call.out && data === out!.data ? (call.out as Dense) : { data, shape, dtype }];
+  };
+  if (!isRepeated) return andThen(run(out ? { mode, operands, identities, options, out } : call), merged);
+
+  // The result is computed once, and then copied along the repeated axes.
+  const repeater = repeaterFor(grouping, backend, { dtype, semiring }, Boolean(out));
+  const maxMemoryBytes = options.maxMemoryBytes && roomBeside(grouping, dtype, options.maxMemoryBytes);
+  const once = run({ mode, operands, identities, options: { ...options, maxMemoryBytes } });
+  return andThen(once, ([computed]) =>
+    andThen(repeat(repeater, grouping, computed as Dense, { ...call, out }), merged),
+  );
+}
+
+/** A result in the network's shape as the caller's. */
+export function regrouped(computed: Dense, { grouping }: Pick<Planned, "grouping">): Dense {
+  if (!grouping) return computed;
+  const { shape, isRepeated } = grouping;
+  if (!isRepeated) return { ...computed, shape };
+  checkResultsFit(copying(grouping, computed.dtype));
+  return { ...copyOf(repeatedView(computed, grouping.result.shape, isRepeated)), shape };
+}
+
+/** The adjoint of `regrouped`: an array in the caller's shape, summed along the repeated axes. */
+export function ungrouped(given: Dense, { grouping }: Pick<Planned, "grouping">): Dense {
+  if (!grouping) return given;
+  const split = splitArray(given, grouping.result);
+  if (!grouping.isRepeated) return split;
+  const labels = [...split.shape.keys()].filter((axis) => !grouping.isRepeated![axis]);
+  const summing = new Contraction(jsBackend, { ...copying(grouping, given.dtype), steps: [{ args: [0], labels }] }, []);
+  return (summing.run({ mode: SYNC, operands: [split], identities: [split], options: {} }) as Dense[])[0];
+}
+
+/** The program that copies an array of the result's split shape. */
+function copying({ result: { shape: sizes } }: Grouping, dtype: DType): Program {
+  const labels = [...sizes.keys()];
+  const steps = [{ args: [0] as const, labels }];
+  return { dtype, semiring: SUM_PRODUCT, sizes, names: labels, inputs: [labels], steps, outputs: [1] };
+}
+
+function repeatedView(computed: Dense, shape: Shape, isRepeated: readonly boolean[]): Stored {
+  const own = stridesOf(computed.shape);
+  return { ...computed, shape, strides: isRepeated.map((repeats) => (repeats ? 0 : own.shift()!)) };
+}
+
+const repeaters = /* @__PURE__ */ new WeakMap<Grouping, Contraction>();
+
+function repeaterFor(
+  grouping: Grouping,
+  backend: Backend,
+  { dtype, semiring }: Arithmetic,
+  hasOut: boolean,
+): Contraction {
+  let repeater = repeaters.get(grouping);
+  if (repeater?.backend !== backend || repeater.program.dtype !== dtype || repeater.program.semiring !== semiring) {
+    repeater = new Contraction(backend, { ...copying(grouping, dtype), semiring }, []);
+    if (!hasOut) checkResultsFit(repeater.program);
+    repeaters.set(grouping, repeater);
+  }
+  return repeater;
+}
+
+function repeat(repeater: Contraction, grouping: Grouping, computed: Dense, call: Call): MaybePromise<Input[]> {
+  const operands = [repeatedView(computed, grouping.result.shape, grouping.isRepeated!)];
+  // Any other backend would be given a copy of the view, which is already the answer.
+  if (!repeater.backend.traits.readsStoredForms || repeater.isEmpty) {
+    const out = call.out as Destination | undefined;
+    return [copyOf(operands[0], out && isPlainFill(out) ? out.data : undefined)];
+  }
+  const { threads, signal } = call.options;
+  return repeater.run({ mode: call.mode, operands, identities: operands, options: { threads, signal }, out: call.out });
+}
+
+function roomBeside({ result, isRepeated }: Grouping, dtype: DType, maxMemoryBytes: number): number {
+  const bytes = elementCount(result.shape.filter((_, axis) => !isRepeated![axis])) * bytesPerElement(dtype);
+  if (bytes + 1 <= maxMemoryBytes) return maxMemoryBytes - bytes;
+  throw new EinpathError(
+    "limit",
+    `maxMemoryBytes is ${maxMemoryBytes}, but the result takes ${formatBytes(bytes)} before it is repeated. ` +
+      "Raise the limit, or pass createNpy(path) as out.",
+  );
+}
+
+/** Writes each box of the network's result at every index of the repeated axes, a band at a time. */
+function repeatingSink(sink: Sink, { result: { shape: whole }, isRepeated }: Grouping): Sink {
+  const widened = (own: readonly number[], repeated: (axis: number) => number): number[] => {
+    let next = 0;
+    return isRepeated!.map((repeats, axis) => (repeats ? repeated(axis) : own[next++]));
+  };
+  return {
+    kind: sink.kind,
+    async open(_, dtype) {
+      const writer = await sink.open(whole, dtype);
+      const storage = reusedStorage(dtype);
+      return {
+        async write(box, data) {
+          const [start, shape] = [widened(box.start, () => 0), widened(box.shape, (axis) => whole[axis])];
+          const view = repeatedView({ data, shape: box.shape, dtype }, shape, isRepeated!);
+          for (const band of bandsOf(shape)) {
+            const place: Box = { start: band.start.map((at, axis) => at + start[axis]), shape: band.shape };
+            await writer.write(place, copyOf(subview(view, band), storage(band.shape)).data);
+          }
+        },
+        commit: () => writer.commit(),
+        abort: () => writer.abort(),
+      };
+    },
+  };
+}

@@ -32,7 +32,7 @@ export interface Arithmetic {
   readonly semiring: Semiring;
 }
 
-interface Row extends BuiltinSemiring {
+export interface Row extends BuiltinSemiring {
   /** Whether the option `semiring` takes its name. The others serve reductions. */
   readonly isPublic?: boolean;
   /** Whether it would have to count a sparse matrix's absent entries as 0, rather than skip them. */

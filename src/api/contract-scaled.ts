@@ -1,8 +1,11 @@
 import type { Backend } from "../backends/backend.js";
-import type { Dense } from "../core/dense.js";
-import { isInexact } from "../core/dtype.js";
+import { overlaps } from "../core/boxes.js";
+import { elementCount, type Dense } from "../core/dense.js";
+import { isPlainFill, type Destination } from "../core/destination.js";
+import { bytesPerElement, isInexact } from "../core/dtype.js";
 import { EinpathError } from "../core/errors.js";
 import { semiringName } from "../core/semiring.js";
+import { isSink, isSource, type Sink } from "../core/source.js";
 import type { Tensor } from "../core/tensor.js";
 import { compiledFor, planRequest, requestOf, runInMemory } from "../engine/evaluate.js";
 import { regrouped, resultShape, splitRequest } from "../engine/grouping.js";
@@ -64,11 +67,32 @@ export function contractScaled(equation: unknown, ...args: unknown[]): ScaledRes
   const scaled = { ...splitRequest(given, planned), backend, dtype: isFloat ? given.dtype : "float64" };
   const out = readOut(options, resultShape(planned), scaled);
   const contraction = compiledFor(planned, scaled);
+  const { target, maxMemoryBytes } = placeOfResult(given, out);
   // What a cache keeps from a run in pieces is an ordinary array, without its exponent.
-  const request = contraction.needsLoop(scaled) ? { ...scaled, options: { ...options, cache: undefined } } : scaled;
-  const { tensor, exponent } = measure(() => runInMemory(contraction, request, request.operands)[0]);
+  const request = contraction.needsLoop(scaled)
+    ? { ...scaled, options: { ...options, cache: undefined, maxMemoryBytes } }
+    : scaled;
+  const { tensor, exponent } = measure(() => runInMemory(contraction, request, request.operands, target)[0]);
   const decimal = toDecimal(tensor, exponent);
   return { mantissa: deliver(regrouped(tensor, planned), out, options) as Tensor, exponent: decimal };
+}
+
+/**
+ * Under a limit, `out` is filled as the run goes if it is a plain array and no operand, since a run may have to be
+ * repeated. Otherwise the result is held beside it, which leaves less of the limit.
+ */
+function placeOfResult(
+  { operands, options }: Request,
+  out?: Destination | Sink,
+): { target?: Dense; maxMemoryBytes?: number } {
+  const { maxMemoryBytes } = options;
+  if (maxMemoryBytes === undefined || !out || isSink(out)) return { maxMemoryBytes };
+  const isOperand = operands.some((operand) => !isSource(operand) && overlaps(operand.data, out.data));
+  if (!isOperand && isPlainFill(out)) return { target: out, maxMemoryBytes };
+  const bytes = elementCount(out.shape) * bytesPerElement(out.dtype);
+  if (bytes < maxMemoryBytes) return { maxMemoryBytes: maxMemoryBytes - bytes };
+  const message = `maxMemoryBytes is ${maxMemoryBytes}, but the result needs ${bytes} bytes, since out cannot be filled in place.`;
+  throw new EinpathError("limit", message);
 }
 
 // log10(2) in two parts. The first has few bits, so its product with any exponent is exact.

@@ -34,7 +34,9 @@ export function programFor(
 }
 
 export function withPatterns(program: Program, operands: readonly Input[]): Program {
-  const sparse = operands.map((operand) => (isSparse(operand) ? { pattern: operand.pattern } : undefined));
+  const sparse = operands.map((operand) =>
+    isSparse(operand) ? { pattern: operand.pattern, fullest: new Map() } : undefined,
+  );
   return sparse.some(Boolean) ? { ...program, sparse } : program;
 }
 

@@ -65,6 +65,14 @@ export function remoteTraits(backend: string): CostTraits {
   return { speed, copies: isPlain || backend === "wasm" ? 1 : 2, holdsInputs: backend.startsWith("onnx") };
 }
 
+/**
+ * Whether a file's next box is read while this one, which lasts `span` jobs, is in use. A box that stays while a
+ * sparse matrix's rows pass by is better made twice as large, which halves the passes.
+ */
+export function readsAhead({ sparse }: Program, span: number): boolean {
+  return !sparse || span === 1;
+}
+
 export function estimate(setting: Setting, lengths: Iterable<readonly [number, number]>): Estimate {
   const { program, inputs, toFile, traits } = setting;
   const chunking = orderChunking(lengths, program);
@@ -104,8 +112,10 @@ export function estimate(setting: Setting, lengths: Iterable<readonly [number, n
     const [stored, pattern, turns] = [program.stored?.[input], program.sparse?.[input]?.pattern, jobs / spans[input]];
     if (stored?.strides) return;
     const isInPlace = (pattern ? pick(input, pattern, turns) : move(program.inputs[input], order, turns)) && !isView;
-    // A file's next box is read while this one is in use, and Fortran order is transposed on the way.
-    const buffers = order ? 1 + Number(turns > 1) + Number(order === "F") : Number(!isInPlace);
+    // Fortran order is transposed on the way.
+    const buffers = order
+      ? 1 + Number(turns > 1 && readsAhead(program, spans[input])) + Number(order === "F")
+      : Number(!isInPlace);
     const converted = Number(dtype !== program.dtype && !stored) + (traits.holdsInputs ? traits.copies : 0);
     bytes += elementsOf(part, input) * (buffers * bytesPerElement(dtype) + converted * width);
   });

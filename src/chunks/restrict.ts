@@ -37,22 +37,64 @@ export function restrictPattern(pattern: Pattern, { start, shape: lengths }: Box
     return { pattern: { shape, blockShape, rowPointers, columnIndices }, origin: from * area };
   }
 
-  // Seen as a matrix of 1×1 blocks, an aligned pattern has one entry for each block.
-  const units: Pattern = isAligned ? { ...pattern, blockShape: [1, 1] } : pattern;
-  const rowPointers = new Int32Array(bottom - top + 1);
-  const count: Visit = (row, column) => (rowPointers[row - top + 1] += Number(column >= left && column < right));
-  forEachEntry(units, count, top, bottom);
-  for (let row = 1; row < rowPointers.length; row++) rowPointers[row] += rowPointers[row - 1];
-  const columnIndices = new Int32Array(rowPointers[bottom - top]);
-  const origin = new Int32Array(columnIndices.length * area);
-  let kept = 0;
-  const keep: Visit = (_, column, unit) => {
-    if (column < left || column >= right) return;
-    for (let k = 0; k < area; k++) origin[kept * area + k] = unit * area + k;
-    columnIndices[kept++] = column - left;
-  };
-  forEachEntry(units, keep, top, bottom);
+  const rows = bottom - top;
+  const { rowPointers, columnIndices, units } = isAligned
+    ? pickColumns(pattern, top, rows, left, right)
+    : pickEntries(pattern, top, rows, left, right);
+  const origin =
+    area === 1
+      ? units
+      : new Int32Array(units.length * area).map((_, at) => units[(at / area) | 0] * area + (at % area));
   return { pattern: { shape, blockShape, rowPointers, columnIndices }, origin };
+}
+
+/** Compressed rows of some blocks or entries, and the number that each has in the whole. */
+type Picked = Pick<Pattern, "rowPointers" | "columnIndices"> & { readonly units: Int32Array };
+
+/** The blocks in a box of blocks. */
+function pickColumns(
+  { rowPointers: all, columnIndices: indices }: Pattern,
+  top: number,
+  rows: number,
+  left: number,
+  right: number,
+): Picked {
+  const rowPointers = new Int32Array(rows + 1);
+  const width = right - left;
+  let count = 0;
+  for (let row = 0; row < rows; rowPointers[++row] = count) {
+    const end = Math.min(all[top + row + 1], indices.length);
+    for (let at = Math.max(0, all[top + row]); at < end; at++) count += +((indices[at] - left) >>> 0 < width);
+  }
+  const [columnIndices, units] = [new Int32Array(count), new Int32Array(count)];
+  // Whether one is kept cannot be predicted, so each is written down, and the next may overwrite it.
+  for (let at = all[top], kept = 0; kept < count && at < indices.length; at++) {
+    columnIndices[kept] = indices[at] - left;
+    units[kept] = at;
+    kept += +((indices[at] - left) >>> 0 < width);
+  }
+  return { rowPointers, columnIndices, units };
+}
+
+/** The entries in a box that cuts through blocks. */
+function pickEntries(pattern: Pattern, top: number, rows: number, left: number, right: number): Picked {
+  const forEachInBox = (visit: Visit): void =>
+    forEachEntry(
+      pattern,
+      (row, column, entry) => column >= left && column < right && visit(row, column, entry),
+      top,
+      top + rows,
+    );
+  const rowPointers = new Int32Array(rows + 1);
+  forEachInBox((row) => rowPointers[row - top + 1]++);
+  for (let row = 0; row < rows; row++) rowPointers[row + 1] += rowPointers[row];
+  const [columnIndices, units] = [new Int32Array(rowPointers[rows]), new Int32Array(rowPointers[rows])];
+  let kept = 0;
+  forEachInBox((_, column, entry) => {
+    columnIndices[kept] = column - left;
+    units[kept++] = entry;
+  });
+  return { rowPointers, columnIndices, units };
 }
 
 /** Applies a move between a matrix's entries and a part's. */

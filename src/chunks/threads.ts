@@ -1,8 +1,10 @@
 import { chunkThreadLimit } from "#platform/chunk-thread";
 import { isBuiltinBackend } from "../backends/registry.js";
 import type { Dense } from "../core/dense.js";
+import type { Control } from "../core/progress.js";
 import { isBuiltin } from "../core/semiring.js";
 import { isSparse } from "../core/sparse.js";
+import { firstPermit, freePermits, isAwaited, returnPermit, sparePermit, type Permit } from "../platform/permits.js";
 import { stepSeconds } from "../program/cost.js";
 import { bytesOf, footprintOf } from "../program/footprint.js";
 import { batchCount, jobsBefore } from "./batches.js";
@@ -41,7 +43,7 @@ const SAMPLE_MS = 60;
 const THREADS_FROM_MS = 600;
 
 /** Whether the batches from one on will take long enough. A clock may decide this, since it changes no bit. */
-export function whenThreadsRepay(loop: Loop): (batch: number) => boolean {
+export function whenThreadsRepay(loop: Loop, { threads = Infinity }: Control): (batch: number) => boolean {
   let since: { time: number; batch: number } | undefined;
   return (batch) => {
     const time = performance.now();
@@ -49,30 +51,60 @@ export function whenThreadsRepay(loop: Loop): (batch: number) => boolean {
     since ??= { time, batch };
     const elapsed = time - since.time;
     const left = batchCount(loop) - batch;
-    return elapsed > SAMPLE_MS && left > 1 && (elapsed * left) / (batch - since.batch) > THREADS_FROM_MS;
+    const repays = elapsed > SAMPLE_MS && left > 1 && (elapsed * left) / (batch - since.batch) > THREADS_FROM_MS;
+    return repays && freePermits(threads) > 1;
   };
 }
 
-/** Runs the batches from `first` on, a few ahead for each thread, and delivers them in order. */
+/**
+ * Runs the batches from `first` on, a few ahead for each thread, and delivers them in order. It takes threads as
+ * other calls leave them free, and gives one up when another call has none.
+ */
 export async function* runOnThreads(
   work: Work,
   loop: Loop,
   first: number,
   threadCount: number,
-  signal?: AbortSignal,
+  { signal, threads: limit = Infinity }: Control,
 ): AsyncGenerator<Delivery> {
-  const threads: Thread[] = [];
-  const stopAll = (): Promise<unknown> => Promise.all(threads.map((thread) => thread.stop()));
+  const permits = new Map<Thread, Permit>();
+  /** Those that take more batches. */
+  const active: Thread[] = [];
+  const stop = async (thread: Thread): Promise<void> => {
+    await thread.stop();
+    if (permits.has(thread)) returnPermit(permits.get(thread)!);
+    permits.delete(thread);
+  };
+  const stopAll = (): Promise<unknown> => Promise.all([...permits.keys()].map(stop));
+  const opening: Promise<unknown>[] = [];
+  const start = (permit: Permit): void => {
+    let thread;
+    try {
+      thread = startThread();
+    } finally {
+      if (!thread) returnPermit(permit);
+    }
+    permits.set(thread, permit);
+    active.push(thread);
+    opening.push(deferred(thread.open("", work, 1)));
+  };
+
   signal?.addEventListener("abort", stopAll);
   try {
-    signal?.throwIfAborted();
-    while (threads.length < threadCount) threads.push(startThread());
-    await Promise.all(threads.map((thread) => thread.open("", work, 1)));
+    const permit = await firstPermit(limit, signal);
+    if (permit) start(permit);
     const end = batchCount(loop);
     const running: Promise<Piece[]>[] = [];
     for (let batch = first; batch < end; batch++) {
-      while (running.length < BATCHES_PER_THREAD * threadCount && batch + running.length < end) {
-        const idlest = threads.reduce((a, b) => (b.load < a.load ? b : a));
+      signal?.throwIfAborted();
+      for (let spare; permits.size < threadCount && (spare = sparePermit(limit));) start(spare);
+      await Promise.all(opening.splice(0));
+      if (isAwaited() && active.length > 1 && active.length === permits.size) {
+        const leaving = active.pop()!;
+        void deferred(leaving.close("").finally(() => stop(leaving)));
+      }
+      while (running.length < BATCHES_PER_THREAD * active.length && batch + running.length < end) {
+        const idlest = active.reduce((a, b) => (b.load < a.load ? b : a));
         running.push(deferred(idlest.run("", batch + running.length)));
       }
       yield { done: jobsBefore(loop, batch + 1), pieces: await running.shift()! };

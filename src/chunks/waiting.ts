@@ -10,6 +10,7 @@ import { isSink, isSource, type Input } from "../core/source.js";
 import { checkFits } from "../operands/fits.js";
 import { bytesOf } from "../program/footprint.js";
 import { batchCount } from "./batches.js";
+import { readsAhead } from "./estimate.js";
 import { arrayFeed, converter, type Feed } from "./feeds.js";
 import { fillSink, intoSink, readAhead, readWhole, withReaders, type ReadAhead } from "./files.js";
 import type { Write } from "./fold.js";
@@ -71,10 +72,10 @@ async function runJobs(
   if (runner) return receive(runner.run(await workOf(engine, operands, call), signal));
 
   const threads = operands.some(isSource) ? 1 : threadsFor(engine, operands as Dense[], call);
-  const handsOver = threads > 1 ? whenThreadsRepay(engine.loop) : undefined;
+  const handsOver = threads > 1 ? whenThreadsRepay(engine.loop, call) : undefined;
   const first = await runWithFiles(engine, operands, results, call, handsOver);
   if (first < batchCount(engine.loop)) {
-    await receive(runOnThreads(await workOf(engine, operands, call), engine.loop, first, threads, signal));
+    await receive(runOnThreads(await workOf(engine, operands, call), engine.loop, first, threads, call));
   }
 }
 
@@ -134,7 +135,9 @@ export async function runWithFiles(
       const key = `${subject} ${axes}`;
       if (!reads.has(key)) {
         const args = [readers.get(operand)!, operand.dtype, inputs[input]] as const;
-        const tile = tileShape(engine.loop, program.inputs[input], operand, room);
+        const tile =
+          tileShape(engine.loop, program.inputs[input], operand, room) ??
+          (readsAhead(program, inputs[input].span) ? undefined : inputs[input].boxAt(0).shape);
         reads.set(key, tile ? readByTiles(...args, tile) : readAhead(...args, count));
       }
       return { subject, at: reads.get(key)!.at };

@@ -80,14 +80,15 @@ export function compiledFor(
   return contraction;
 }
 
-/** Runs for a synchronous caller that has more to do with the results, so the option `out` is left to it. */
+/** Runs for a synchronous caller that has more to do with the results, so the option `out` is left to it, unless it passes that on. */
 export function runInMemory(
   contraction: Contraction,
   { mode, identities, options }: Request,
   operands: readonly Input[],
+  out?: Dense,
 ): Dense[] {
   if (isSink(options.out)) throw new EinpathError("option", "A file as out needs contractAsync.");
   // An operand that the library adds, such as a cotangent, stands for itself.
   const all = operands.map((operand, index) => identities[index] ?? operand);
-  return runCall(contraction, { mode, operands, identities: all, options }) as Dense[];
+  return runCall(contraction, { mode, operands, identities: all, options, out }) as Dense[];
 }

@@ -54,6 +54,9 @@ function nearestDtype(choice: SemiringChoice, dtype: DType, wasAsked: boolean): 
   return isFloat(dtype) || (dtype === "int32" && wasAsked) ? dtype : "float64";
 }
 
+/** Of a view at a time: too few to matter to any memory limit. */
+const CHECKED_ELEMENTS = 1024;
+
 /** A negative factor reverses a maximum, so the answer would depend on the path. Files are checked as they are read. */
 export function refuseNegatives(operand: Input, index: number): Input {
   const check = (data: Data): void => {
@@ -65,7 +68,7 @@ export function refuseNegatives(operand: Input, index: number): Input {
   };
   if ("data" in operand) {
     if (isContiguous(operand)) check(operand.data);
-    else for (const box of bandsOf(operand.shape)) check(copyOf(subview(operand, box)).data);
+    else for (const box of bandsOf(operand.shape, CHECKED_ELEMENTS)) check(copyOf(subview(operand, box)).data);
     return operand;
   }
   const { kind, shape, dtype, order } = operand;

@@ -1,8 +1,9 @@
 import { coreCount } from "#platform/threads";
-import type { MaybePromise } from "../core/drive.js";
+import { unlessAborted, type MaybePromise } from "../core/drive.js";
 import type { Network } from "../core/network.js";
 import type { Control } from "../core/progress.js";
 import type { Schedule, Tree } from "../plan/tree.js";
+import { firstPermit, returnPermit, sparePermit, type Permit } from "../platform/permits.js";
 import type { Candidate } from "./candidate.js";
 import type { Optimizer, PlanRequest } from "./request.js";
 import { methodOf, schedule, searchHere } from "./search.js";
@@ -65,42 +66,71 @@ function attemptHere(task: Task, watch: Watch): Schedule | undefined {
 
 /** The first thread leads the search. While it waits for a round of trials, it runs them with the others. */
 async function runOnThreads(task: Task, watch: Watch, signal?: AbortSignal): Promise<Schedule> {
-  const { deadline } = watch;
-  const threads: PlannerThread[] = [];
-  let ended = false;
-  const threadAt = (index: number): PlannerThread => (threads[index] ??= PlannerThread.take());
+  const { deadline, threads } = watch;
+  const permit = await firstPermit(threads, signal, deadline - now());
+  if (!permit) signal?.throwIfAborted();
+  // Out of time, a search gives its first answer.
+  if (!permit) return runHere(task, { ...watch, threads: 1 });
 
+  const busy = new Map<PlannerThread, Permit>();
+  const take = (permit: Permit): PlannerThread => {
+    try {
+      const thread = PlannerThread.take();
+      busy.set(thread, permit);
+      return thread;
+    } catch (error) {
+      returnPermit(permit);
+      throw error;
+    }
+  };
+  const dismiss = (thread: PlannerThread, how: "release" | "stop"): void => {
+    thread[how]();
+    returnPermit(busy.get(thread)!);
+    busy.delete(thread);
+  };
+
+  let leader: PlannerThread | undefined;
   const runRound = async (trials: readonly Trial[]): Promise<Candidate[]> => {
     const results: Candidate[] = [];
-    const queue = trials.entries();
-    const drain = async (_: unknown, index: number): Promise<void> => {
-      for (const [at, trial] of queue) if (!ended) results[at] = await threadAt(index).ask({ trial, deadline }, watch);
+    let next = 0;
+    const runNext = async (thread: PlannerThread): Promise<void> => {
+      const at = next++;
+      results[at] = await thread.ask({ trial: trials[at], deadline }, watch);
     };
-    await Promise.all(trials.slice(0, watch.threads).map(drain));
+    const drain = async (_: unknown, index: number): Promise<void> => {
+      while (next < trials.length && busy.size > 0) {
+        if (index === 0) {
+          await runNext(leader!);
+          continue;
+        }
+        // A helper is taken for one trial at a time, so that another call's search need not wait for this one's end.
+        const spare = sparePermit(threads);
+        if (!spare) return;
+        const helper = take(spare);
+        await runNext(helper);
+        if (busy.has(helper)) dismiss(helper, "release");
+      }
+    };
+    await Promise.all(trials.slice(0, threads).map(drain));
     return results;
   };
   const lead = async (): Promise<Schedule> => {
     type State = IteratorResult<readonly Trial[], Schedule>;
-    let state = await threadAt(0).ask<State>({ ...task, deadline, threads: watch.threads }, watch);
-    while (!state.done) state = await threads[0].ask<State>({ results: await runRound(state.value) }, watch);
+    leader = take(permit);
+    let state = await leader.ask<State>({ ...task, deadline, threads }, watch);
+    while (!state.done) state = await leader.ask<State>({ results: await runRound(state.value) }, watch);
     return state.value;
   };
 
-  let onAbort = (): void => {};
-  const aborted = new Promise<never>((_, reject) => (onAbort = () => reject(signal!.reason)));
-  signal?.addEventListener("abort", onAbort);
   try {
-    const found = await Promise.race([lead(), aborted]);
-    for (const thread of threads) thread.release();
+    const found = await unlessAborted(lead(), signal);
+    dismiss(leader!, "release");
     return found;
   } catch (error) {
-    ended = true;
-    for (const thread of threads) thread.stop();
+    for (const thread of busy.keys()) dismiss(thread, "stop");
     signal?.throwIfAborted();
     // A content security policy or a permission can forbid workers altogether.
-    if (!threads[0]?.started) return runHere(task, { ...watch, threads: 1 });
+    if (!leader?.started) return runHere(task, { ...watch, threads: 1 });
     throw error;
-  } finally {
-    signal?.removeEventListener("abort", onAbort);
   }
 }

@@ -1,23 +1,30 @@
 import { elementCount } from "../core/dense.js";
 import { bytesPerElement } from "../core/dtype.js";
 import { shapeOf, sizeOf } from "../core/network.js";
+import type { Pattern } from "../core/sparse.js";
 import { checkFits, type Footprint } from "../operands/fits.js";
 import { labelsOf, lastUses, maskOf, type Program } from "./program.js";
 
 /** The most stored entries that a sparse input has in a box of the program's sizes, which may be a job's. */
 export function entriesIn(program: Program, input: number): number {
-  const { pattern } = program.sparse![input]!;
+  const { pattern, fullest } = program.sparse![input]!;
   if (!pattern) return 0;
-  const { shape, blockShape, rowPointers } = pattern;
+  const { shape, blockShape } = pattern;
   const [rows, columns] = shapeOf(program.inputs[input], program.sizes);
   if (rows * columns === 0) return 0;
+  const most = fullest?.get(rows) ?? mostBlocks(pattern, rows);
+  fullest?.set(rows, most);
+  const inRows = most * Math.min(blockShape[0], rows) * blockShape[1];
+  return columns < shape[1] ? Math.min(inRows, rows * columns) : inRows;
+}
+
+function mostBlocks({ shape, blockShape, rowPointers }: Pattern, rows: number): number {
   let most = 0;
   for (let row = 0; row < shape[0]; row += rows) {
     const end = Math.ceil(Math.min(shape[0], row + rows) / blockShape[0]);
     most = Math.max(most, rowPointers[end] - rowPointers[Math.floor(row / blockShape[0])]);
   }
-  const inRows = most * Math.min(blockShape[0], rows) * blockShape[1];
-  return columns < shape[1] ? Math.min(inRows, rows * columns) : inRows;
+  return most;
 }
 
 /** The shape of a value's data. */

@@ -43,6 +43,8 @@ export interface WrittenForm {
 export interface SparseForm {
   /** For costing one run. A program that is kept has none, since it would keep the matrix alive. */
   readonly pattern?: Pattern;
+  /** What `entriesIn` has found so far: for a number of rows, the most blocks in any such range. */
+  readonly fullest?: Map<number, number>;
 }
 
 /**

@@ -11,7 +11,7 @@ import { fractions, programOf } from "./support.js";
 
 const onThreads = (count) => ({
   kind: "einpath.runner",
-  run: (work, signal) => runOnThreads(work, loopOfWork(work), 0, count, signal),
+  run: (work, signal) => runOnThreads(work, loopOfWork(work), 0, count, { signal }),
 });
 
 test.each([jsBackend, wasmBackend])("any number of threads gives the same bits on $name", async (backend) => {

@@ -25,10 +25,11 @@ export function runCall(contraction: Contraction, call: Call): MaybePromise<Inpu
 function* runCached(store: Store, contraction: Contraction, call: Call): Task<Input[]> {
   const { operands, out } = call;
   try {
-    const passesBy = contraction.isEmpty || isSink(out) || operands.some(isSource);
-    if (passesBy) return yield* settle(contraction.run(call));
-    // The store keeps the result by itself, row-major.
+    // The store keeps the result by itself, row-major, for which a memory limit has no room.
     const isApart = out && !isPlainFill(out as Destination);
+    const hasNoRoom = isApart && call.options.maxMemoryBytes !== undefined;
+    const passesBy = contraction.isEmpty || isSink(out) || operands.some(isSource) || hasNoRoom;
+    if (passesBy) return yield* settle(contraction.run(call));
     return yield* runShared(store, contraction, isApart ? { ...call, out: undefined } : call);
   } finally {
     // A run that fails may have filled some of it.

@@ -1,0 +1,179 @@
+// Memory is counted here, never timed: by the arrays that a call makes, by a full collection, or by a heap limit.
+import { Buffer } from "node:buffer";
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
+import { describe, expect, test, vi } from "vitest";
+import * as einpath from "../../src/index.js";
+import { currentEngine } from "../../src/kernels/wasm/engine.js";
+import { expectRefusal } from "../api/helpers.js";
+import { root } from "../browser/harness.js";
+import { fakeSink, fakeSource } from "../chunks/support.js";
+import { expectSameTensor } from "../support/compare.js";
+import { filled } from "../support/problems.js";
+import { ARITHMETICS, collect, CPU_BACKENDS, FORMS } from "./support.js";
+
+const { argContract, contract, contractAsync, contractExpression, contractScaled, sharedIntermediates } = einpath;
+
+// Before the library takes its own references to them.
+const made = vi.hoisted(() => {
+  const made = { largest: 0 };
+  for (const name of ["Float32Array", "Float64Array", "Int32Array", "BigInt64Array", "Uint8Array"]) {
+    const construct = (Kind, args) => {
+      const array = new Kind(...args);
+      if (args[0]?.byteLength === undefined || ArrayBuffer.isView(args[0])) {
+        made.largest = Math.max(made.largest, array.byteLength);
+      }
+      return array;
+    };
+    vi.stubGlobal(name, new Proxy(globalThis[name], { construct }));
+  }
+  return made;
+});
+const { allocUnsafeSlow } = Buffer;
+Buffer.allocUnsafeSlow = (bytes) => ((made.largest = Math.max(made.largest, bytes)), allocUnsafeSlow(bytes));
+
+/** The bytes of the largest array that a call makes. */
+async function largestIn(call) {
+  made.largest = 0;
+  await call();
+  return made.largest;
+}
+
+const LIMIT = 2 ** 14;
+const EQUATION = "ni,io->no";
+
+/** Each gives a call that fills `options.out`, and does beforehand what the limit does not count. */
+const FEATURES = {
+  alone: (x, w, options) => () => contract(EQUATION, x, w, options),
+  "a small cache": (x, w, options) => () =>
+    contract(EQUATION, x, w, { ...options, cache: sharedIntermediates({ maxBytes: LIMIT }) }),
+  "a hit": (x, w, options) => {
+    const cache = sharedIntermediates();
+    contract(EQUATION, x, w, { ...options, cache, out: undefined });
+    return () => contract(EQUATION, x, w, { ...options, cache });
+  },
+  "a signal": (x, w, options) => () =>
+    contractAsync(EQUATION, x, w, { ...options, signal: new AbortController().signal }),
+  "an expression": (x, w, { backend, semiring, ...options }) => {
+    const expression = contractExpression(EQUATION, [x, w], { backend, semiring, constants: { 1: w } });
+    return () => expression(x, options);
+  },
+};
+
+describe.each(CPU_BACKENDS)("on %s", (backend) => {
+  test.each(Object.keys(FORMS))("no array over maxMemoryBytes is made for an operand that is %s", async (form) => {
+    let turn = 0;
+    for (const { semiring, dtype } of ARITHMETICS) {
+      const [x, w] = [
+        [8192, 3],
+        [3, 3],
+      ].map((shape, seed) => filled(shape, dtype, seed, { lowest: 0, highest: 1 }));
+      const given = FORMS[form](x);
+      if (!given) continue;
+      const expected = contract(EQUATION, x, w, { backend, semiring, dtype });
+      const features = Object.entries(FEATURES);
+      for (const [feature, prepare] of [features[turn++ % features.length], features[turn++ % features.length]]) {
+        const out = form === "plain" && feature !== "a hit" ? FORMS.plain(x).operand : filled(x.shape, dtype);
+        const operand = form === "plain" && feature !== "a hit" ? out : given.operand;
+        const call = prepare(operand, w, { backend, semiring, dtype, out, maxMemoryBytes: LIMIT });
+        expect(await largestIn(call), `${feature}, ${dtype}`).toBeLessThanOrEqual(LIMIT);
+        expectSameTensor(out, expected);
+      }
+    }
+  });
+
+  test("without the limit there is one, so the count can fail", async () => {
+    const x = filled([8192, 3], "float64");
+    expect(
+      await largestIn(() => contract(EQUATION, x, filled([3, 3], "float64"), { backend, out: x })),
+    ).toBeGreaterThan(LIMIT);
+  });
+
+  test("constant steps and rescaled results keep to the limit too", async () => {
+    const [a, b, c] = [[300, 2], [2, 300], [300]].map((shape, seed) => filled(shape, "float64", seed));
+    const expression = contractExpression("ij,jk,k->i", [a, b, c], {
+      backend,
+      constants: { 0: a, 1: b },
+      optimize: false,
+    });
+    expect(await largestIn(() => expression(c, { maxMemoryBytes: LIMIT }))).toBeLessThanOrEqual(LIMIT);
+    expectSameTensor(expression(c, { maxMemoryBytes: LIMIT }), expression(c));
+
+    const out = filled([300, 300], "float64");
+    const options = { backend, out, maxMemoryBytes: LIMIT };
+    expect(await largestIn(() => contractScaled("ij,jk->ik", a, b, options))).toBeLessThanOrEqual(LIMIT);
+    expectSameTensor(out, contractScaled("ij,jk->ik", a, b).mantissa, 1e-12);
+    expectRefusal(() => contractScaled("ij->ij", out, options), "limit", /out/);
+  });
+
+  test.each([
+    ["a cache", (x) => contract("ij->ji", x, { backend, cache: sharedIntermediates() })],
+    [
+      "an expression",
+      (x) => contractExpression("i,ij->j", [[512], x], { backend, constants: { 1: x } })(x.data.subarray(0, 512)),
+    ],
+    [
+      "a sparse operand",
+      (x) => contract("ij->i", FORMS.sparse({ ...x, shape: [512, 512] }).operand, { backend, onProgress() {} }),
+    ],
+  ])("%s that is dropped is freed, in a synchronous loop too", (_, use) => {
+    const held = () => (collect(), collect(), process.memoryUsage().arrayBuffers + currentEngine().residents.top);
+    const x = filled([512, 512], "float64");
+    use(x);
+    const before = held();
+    for (let turn = 0; turn < 40; turn++) use(x);
+    // Forty of them are 80 MiB, and WebAssembly's memory may keep 32 MiB of constants on trial.
+    expect(held() - before).toBeLessThan((backend === "wasm" ? 40 : 8) * 2 ** 20);
+  });
+});
+
+test("native reads operands as they lie, and fills out in place", async () => {
+  const [x, w] = [filled([8192, 3], "float64", 1, { lowest: 0 }), filled([3, 3], "float64")];
+  const out = filled(x.shape, "float64");
+  for (const form of ["plain", "transposed", "reversed, with gaps", "a narrower dtype"]) {
+    const { operand } = FORMS[form](x);
+    expect(await largestIn(() => contract(EQUATION, operand, w, { backend: "native", out }))).toBeLessThan(LIMIT);
+  }
+});
+
+test("argContract is refused if its steps would pass the limit, and runs in slices", () => {
+  const x = filled([100, 100], "float64");
+  const options = { semiring: "max-plus", maxMemoryBytes: LIMIT };
+  expectRefusal(() => argContract("ij,jk,ki->", x, x, x, options), "limit", /maxIntermediateSize/);
+  const { value } = argContract("ij,jk,ki->", x, x, x, { ...options, maxIntermediateSize: 100 });
+  expectSameTensor(value, contract("ij,jk,ki->", x, x, x, { semiring: "max-plus" }));
+});
+
+test.each([2, 2000])("a limit on a long chain with %i rows at its head needs a heap in proportion", async (rows) => {
+  const script = `
+    import { contract } from "einpath";
+    const inputs = Array.from({ length: 30000 }, (_, at) => [at, at + 1]);
+    const operands = inputs.map((_, at) => ({ data: Float64Array.of(0, 1, 1, 0), shape: [2, 2] }));
+    operands[0] = { data: new Float64Array(${2 * rows}).fill(1), shape: [${rows}, 2] };
+    operands[1] = { data: Float32Array.of(0, 1, 1, 0), shape: [2, 2] };
+    inputs.push([0]);
+    operands.push(new Float32Array(${rows}).fill(1));
+    const path = [[0, 30000], ...Array.from({ length: 29999 }, (_, step) => [0, 29999 - step])];
+    console.log(contract({ inputs, output: [30000] }, ...operands, { optimize: path, maxMemoryBytes: 4096 }).toArray());`;
+  const args = ["--max-old-space-size=160", "--input-type=module", "-e", script];
+  const { stdout } = await promisify(execFile)(process.execPath, args, { cwd: root });
+  expect(stdout).toBe(`[ ${rows}, ${rows} ]\n`);
+});
+
+test.each(["i", "k", "ik"])("a file whose label %s is sliced is read and written in a few tiles", async (sliced) => {
+  const [x, y] = [filled([60, 50], "float32", 1), filled([50], "float32", 2)];
+  const { names, ...stored } = einpath.contractPath("ik,k->ki", [x, y]).toJSON();
+  const optimize = { ...stored, names, sliced: [...sliced].map((name) => names.indexOf(name)) };
+  for (const [maxMemoryBytes, most] of [
+    [undefined, 1],
+    [20_000, 8],
+  ]) {
+    const [source, out] = [fakeSource(x), fakeSink()];
+    const { tensor } = await contractAsync("ik,k->ki", source, y, { optimize, out, maxMemoryBytes });
+    expectSameTensor(tensor, contract("ik,k->ki", x, y));
+    expect(Math.max(source.log.boxes.length, out.log.boxes.length)).toBeLessThanOrEqual(most);
+    for (const { shape } of [...source.log.boxes, ...out.log.boxes]) {
+      expect(4 * shape[0] * shape[1]).toBeLessThanOrEqual((maxMemoryBytes ?? Infinity) / 2);
+    }
+  }
+});

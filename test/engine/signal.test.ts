@@ -1,0 +1,154 @@
+// A signal is heard between two pieces, so these count the work in a piece, and the work done before a stop.
+import { availableParallelism } from "node:os";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { builtinBackend } from "../../src/backends/registry.js";
+import { filled as constant } from "../../src/core/dense.js";
+import { SEMIRINGS } from "../../src/core/semiring.js";
+import { ASYNC } from "../../src/engine/async-mode.js";
+import { Contraction } from "../../src/engine/contraction.js";
+import { contractAsync, contractExpression, contractPathAsync, sharedIntermediates } from "../../src/index.js";
+import { readOperands } from "../../src/operands/inputs.js";
+import { dataShapeOf } from "../../src/program/footprint.js";
+import { fakeSink, programOf } from "../chunks/support.js";
+import { filled } from "../support/problems.js";
+import { CPU_BACKENDS, FORMS } from "./support.js";
+
+/** The most multiply-adds that a backend is given at once, in a product of two 400 × 400 matrices. It runs nothing. */
+async function largestPiece(name, form, dtype, semiring) {
+  const real = builtinBackend(name, true);
+  let most = 0;
+  const compile = (program) => ({
+    run() {
+      most = Math.max(
+        most,
+        [...new Set(program.inputs.flat())].reduce((terms, label) => terms * program.sizes[label], 1),
+      );
+      return program.outputs.map((value) => constant(dataShapeOf(program, value), dtype, 0));
+    },
+  });
+  const x = filled([400, 400], dtype, 1, { lowest: 0 });
+  const operands = readOperands([FORMS[form](x).operand, x]);
+  const { program } = programOf("ij,jk->ik", [x, x], { semiring });
+  const options = { signal: new AbortController().signal };
+  await new Contraction({ ...real, compile }, program, []).run({
+    mode: ASYNC,
+    operands,
+    identities: operands,
+    options,
+  });
+  return most;
+}
+
+const CUSTOM = { add: Math.max, mul: Math.min, zero: -Infinity, one: Infinity };
+
+test.each([
+  ["js", "plain", "int32", "min-plus"],
+  ["js", "transposed", "float32", "max-plus"],
+  ["js", "plain", "bool", "sum-product"],
+  ["js", "sparse", "float64", "min-plus"],
+  ["wasm", "plain", "int32", "min-plus"],
+  ["wasm", "bytes", "int64", "sum-product"],
+  ["wasm", "plain", "float64", "log-sum-exp"],
+  ["wasm", "sparse", "float32", "log-sum-exp"],
+  ["wasm", "plain", "float64", "custom"],
+  ["native", "transposed", "float64", "custom"],
+  ["native", "sparse", "float64", "custom"],
+])("%s cuts up a product that makes a call for each term: %s, %s, %s", async (backend, form, dtype, semiring) => {
+  expect(await largestPiece(backend, form, dtype, SEMIRINGS[semiring] ?? CUSTOM)).toBeLessThan(1e7);
+});
+
+test("a backend that hears a signal by itself is given the whole", async () => {
+  expect(await largestPiece("native", "transposed", "int64", SEMIRINGS["min-plus"])).toBe(400 ** 3);
+});
+
+describe.each(CPU_BACKENDS)("on %s", (backend) => {
+  const x = filled([600, 600], "float64", 1, { lowest: 0 });
+  const folded = (operand, { semiring, signal }) =>
+    contractExpression("ij,jk,k->i", [x, x, [600]], {
+      backend,
+      semiring,
+      optimize: false,
+      constants: { 0: operand, 1: x },
+    }).async(x.data.subarray(0, 600), { signal });
+
+  test.each([
+    ["a product", "transposed", (operand, options) => contractAsync("ij,jk->ik", operand, x, options)],
+    [
+      "a cache",
+      "sparse",
+      (operand, options) => contractAsync("ij,jk->ik", operand, x, { ...options, cache: sharedIntermediates() }),
+    ],
+    ["a file", "bytes", (operand, options) => contractAsync("ij,jk->ik", operand, x, { ...options, out: fakeSink() })],
+    ["an expression's constants", "plain", folded],
+  ])("a signal from the event loop stops %s early, on an operand that is %s", async (_, form, call) => {
+    const controller = new AbortController();
+    let terms = 0;
+    const mul = (a, b) => (terms++ === 0 && setImmediate(() => controller.abort("enough")), a * b);
+    const semiring = { add: (a, b) => a + b, mul, zero: 0, one: 1 };
+    await expect(call(FORMS[form](x).operand, { backend, semiring, signal: controller.signal })).rejects.toBe("enough");
+    expect(terms).toBeLessThan(600 ** 3 / 4);
+  });
+});
+
+test("when the call that runs an expression's constant steps is cancelled, another takes its place", async () => {
+  const x = filled([260, 260], "int32", 1, { lowest: 0 });
+  const options = { backend: "js", semiring: "min-plus", optimize: false };
+  const expression = contractExpression("ij,jk,k->i", [x, x, [260]], { ...options, constants: { 0: x, 1: x } });
+  const [controller, v] = [new AbortController(), filled([260], "int32")];
+  const first = expression.async(v, { signal: controller.signal });
+  const second = expression.async(v);
+  controller.abort("enough");
+  await expect(first).rejects.toBe("enough");
+  expect(await second).toEqual(await contractAsync("ij,jk,k->i", x, x, v, { semiring: "min-plus" }));
+});
+
+describe("overlapping searches", () => {
+  /** A chain too long to be searched on the calling thread. */
+  const chain = (length) => {
+    const inputs = Array.from({ length }, (_, at) => [at, at + 1]);
+    return [{ inputs, output: [0, length] }, inputs.map(() => [2, 2])];
+  };
+  const countThreads = () => {
+    const count = { started: 0 };
+    const onWorker = () => count.started++;
+    process.on("worker", onWorker);
+    onTestFinished(() => void process.off("worker", onWorker));
+    return count;
+  };
+
+  test.each([1, undefined])("with threads: %s, share that many threads, or the cores", async (threads) => {
+    const count = countThreads();
+    const search = (_, call) =>
+      contractPathAsync(...chain(700 + (call % 10)), {
+        optimize: "random-greedy",
+        trials: 2,
+        threads,
+        seed: threads,
+        signal: new AbortController().signal,
+      });
+    const plans = await Promise.all(Array.from({ length: 30 }, search));
+    expect(plans.map(({ path }) => path.length)).toEqual(plans.map((_, call) => 699 + (call % 10)));
+    // The first of these tests finds no idle thread.
+    if (threads) expect(count.started).toBe(1);
+    expect(count.started).toBeLessThanOrEqual(threads ?? availableParallelism());
+  });
+
+  test("one that waits for a thread hears its signal and its time limit, and outlives an equal one's cancel", async () => {
+    const [endless, queued, equal] = [0, 1, 2].map(() => new AbortController());
+    const options = { optimize: "greedy", threads: 1 };
+    const long = contractPathAsync(...chain(800), {
+      optimize: "random-greedy",
+      trials: 1e9,
+      threads: 1,
+      signal: endless.signal,
+    });
+    const waiting = contractPathAsync(...chain(801), { ...options, signal: queued.signal });
+    const same = contractPathAsync(...chain(801), { ...options, signal: equal.signal });
+    queued.abort("queued");
+    await expect(waiting).rejects.toBe("queued");
+    expect((await contractPathAsync(...chain(802), { ...options, timeLimitMs: 50 })).path.length).toBe(801);
+    endless.abort("endless");
+    await expect(long).rejects.toBe("endless");
+    expect((await same).path.length).toBe(800);
+  });
+});

@@ -2,7 +2,7 @@ import type { Dense } from "../core/dense.js";
 import type { MaybePromise } from "../core/drive.js";
 import type { Control } from "../core/progress.js";
 import type { Arithmetic } from "../core/semiring.js";
-import type { Speed } from "../program/cost.js";
+import type { Rates } from "../program/cost.js";
 import type { Program } from "../program/program.js";
 
 /** A program, ready to run any number of times, concurrently too. */
@@ -17,9 +17,7 @@ export interface Executable<Value> {
 }
 
 /** What a backend says of itself. Nothing else may be guessed from its name. */
-export interface Traits {
-  /** A rough figure. It decides where long work is cut, so no clock may change it. */
-  readonly speed: Speed;
+export interface Traits extends Rates {
   /** Whether it shares a long step among threads by itself. */
   isThreaded(arithmetic: Arithmetic): boolean;
   /** How many copies of a step's arguments and result it may make. */

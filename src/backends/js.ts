@@ -7,9 +7,12 @@ import { withSparse } from "./sparse.js";
 import { stepwise } from "./stepwise.js";
 
 export const JS_TRAITS: Traits = {
-  // Only ordinary sums of floats are sure to avoid a call for each term.
-  speed: ({ dtype, semiring }) =>
-    isSumProduct(semiring) && isInexact(dtype) ? 1e9 / partsOf(dtype) ** 2 : dtype === "int64" ? 1e7 : 5e7,
+  speed({ dtype, semiring }) {
+    // Only ordinary sums of floats are sure to avoid a call for each term.
+    if (isSumProduct(semiring) && isInexact(dtype)) return 1e9 / partsOf(dtype) ** 2;
+    return dtype === "int64" || semiring.add === "logAddExp" ? 1e7 : 5e7;
+  },
+  elementsPerSecond: 2e8,
   isThreaded: () => false,
   copies: 1,
 };

@@ -6,7 +6,7 @@ import { elementCount } from "../core/dense.js";
 import { bytesPerElement, partsOf, wideOf, type DType } from "../core/dtype.js";
 import { shapeOf } from "../core/network.js";
 import { keepsBlocks, type Pattern } from "../core/sparse.js";
-import { densityOf, ELEMENTS_PER_SECOND, ENTRY_SECONDS, stepSeconds, type Speed } from "../program/cost.js";
+import { densityOf, ELEMENTS_PER_SECOND, ENTRY_SECONDS, stepSeconds, type Rates, type Speed } from "../program/cost.js";
 import { elementsOf } from "../program/footprint.js";
 import { maskOf, type Program } from "../program/program.js";
 import { jobsOf, orderChunking, programAt, regionsOf, rolesOf, spansOf } from "./jobs.js";
@@ -21,7 +21,7 @@ export interface Storage {
   readonly isView?: boolean;
 }
 
-export type CostTraits = Pick<Traits, "speed" | "copies" | "holdsInputs">;
+export type CostTraits = Pick<Traits, keyof Rates | "copies" | "holdsInputs">;
 
 /** All that the cost of a chunking depends on. */
 export interface Setting {
@@ -119,7 +119,7 @@ export function estimate(setting: Setting, lengths: Iterable<readonly [number, n
     const converted = Number(dtype !== program.dtype && !stored) + (traits.holdsInputs ? traits.copies : 0);
     bytes += elementsOf(part, input) * (buffers * bytesPerElement(dtype) + converted * width);
   });
-  stepSeconds(part, traits.speed).forEach((time, index) => {
+  stepSeconds(part, traits).forEach((time, index) => {
     seconds += (jobs / spans[inputs.length + index]) * time;
     const resident = residentOf(part, index);
     if (resident !== undefined)

@@ -45,7 +45,7 @@ export function loopOf(program: Program, jobs: Jobs, form: Program = withoutSlic
   );
   const longest = Math.min(
     count / FEWEST_BATCHES,
-    BATCH_SECONDS / programSeconds(whole, () => BATCH_SPEED),
+    BATCH_SECONDS / programSeconds(whole, { speed: () => BATCH_SPEED }),
     BATCH_BYTES / bytesPerJob,
   );
   const inputs = program.inputs.map((labels) => regionsOf(levels, labels, program.sizes));

@@ -5,7 +5,7 @@ import { withConstantInputs } from "../backends/stepwise.js";
 import type { Dense } from "../core/dense.js";
 import { drive } from "../core/drive.js";
 import { shapeOf, sizeOf } from "../core/network.js";
-import { densityOf, PIECE_SECONDS, programSeconds, stepSeconds, type Speed } from "../program/cost.js";
+import { densityOf, PIECE_SECONDS, programSeconds, stepSeconds, type Rates } from "../program/cost.js";
 import { compact, stagesBy } from "../program/cut.js";
 import { entriesIn } from "../program/footprint.js";
 import type { Program } from "../program/program.js";
@@ -20,7 +20,7 @@ import type { Chunking } from "./types.js";
 const LONG_SECONDS = 2 * PIECE_SECONDS;
 
 export function isLong(program: Program, { traits }: Backend): boolean {
-  return programSeconds(program, traits.speed) > LONG_SECONDS;
+  return programSeconds(program, traits) > LONG_SECONDS;
 }
 
 /** A backend that runs each job of a loop in pieces, and how many pieces its largest job has. */
@@ -49,7 +49,7 @@ export function pacing(inner: Backend, { tiers }: Loop): { backend: Backend<Dens
 /** Gives the routine for a program at some sizes, none larger than its own. */
 function pacer(model: Program, backend: Backend): (sizes: readonly number[]) => Routine {
   let [piece, seconds] = [0, 0];
-  const groups = stepSeconds(model, backend.traits.speed).map((time) => {
+  const groups = stepSeconds(model, backend.traits).map((time) => {
     if (seconds + time > LONG_SECONDS) [piece, seconds] = [piece + 1, 0];
     seconds += time;
     return piece;
@@ -59,7 +59,7 @@ function pacer(model: Program, backend: Backend): (sizes: readonly number[]) => 
   return (sizes) => {
     const routines = parts.map(({ program, labels }) => {
       const part = { ...program, sizes: shapeOf(labels, sizes) };
-      const chunking = part.steps.length === 1 ? piecesOfStep(part, backend.traits.speed) : [];
+      const chunking = part.steps.length === 1 ? piecesOfStep(part, backend.traits) : [];
       // The step keeps its sliced axes, so that a backend finds it the same in every job.
       const loop = loopOf(part, jobsOf(chunking, part.sizes), part);
       return routineOf({ ...compileLoop(loop, backend), base: backend, ticksPerJob: 1 });
@@ -68,10 +68,10 @@ function pacer(model: Program, backend: Backend): (sizes: readonly number[]) => 
   };
 }
 
-function piecesOfStep(program: Program, speed: Speed): Chunking {
+function piecesOfStep(program: Program, { speed, elementsPerSecond }: Rates): Chunking {
   const { inputs, steps, dtype } = program;
   const summed = inputs.flat().filter((label) => !steps[0].labels.includes(label));
-  const traits = { speed, copies: 0 };
+  const traits = { speed, elementsPerSecond, copies: 0 };
   const free: Setting = { program, inputs: inputs.map(() => ({ dtype })), toFile: false, traits, pinned: [] };
   const whole = estimate(free, []);
   const cutTo = (longest: number, pinned: readonly number[]): Estimate =>

@@ -3,7 +3,7 @@ import { openBatches, type Batches } from "./batches.js";
 import type { Piece, Work } from "./types.js";
 
 /** `key` names some work. Requests are served in order, and each gets one reply. */
-export type Request =
+export type ThreadRequest =
   | { readonly type: "open"; readonly key: string; readonly work: Work; readonly threads?: number }
   | { readonly type: "run"; readonly key: string; readonly batch: number }
   | { readonly type: "close"; readonly key: string };
@@ -11,14 +11,14 @@ export type Request =
 export type Reply = { readonly pieces: Piece[] } | { readonly code: ErrorCode; readonly message: string };
 
 interface Port {
-  on(event: "message", listener: (request: Request) => void): void;
+  on(event: "message", listener: (request: ThreadRequest) => void): void;
   postMessage(reply: Reply, transfer?: ArrayBuffer[]): void;
 }
 
 /** The whole of a chunk thread. scripts/generators/chunk-thread.js bundles it, with the backends, into a string. */
 export function serve(port: Port): void {
   const open = new Map<string, Batches>();
-  const answer = async (request: Request): Promise<Piece[]> => {
+  const answer = async (request: ThreadRequest): Promise<Piece[]> => {
     const { key } = request;
     if (request.type === "run") return open.get(key)!.run(request.batch);
     open.get(key)?.close();

@@ -1,7 +1,7 @@
 import { startChunkThread } from "#platform/chunk-thread";
 import { EinpathError, messageOf } from "../core/errors.js";
 import { ownCopy } from "../core/sparse.js";
-import type { Reply, Request } from "./thread-server.js";
+import type { Reply, ThreadRequest } from "./thread-server.js";
 import type { Piece, Work } from "./types.js";
 
 /** A worker thread that runs batches. It keeps the process alive until it is stopped. */
@@ -25,7 +25,7 @@ export function startThread(): Thread {
       for (const settle of waiting.splice(0)) settle(failure);
     },
   );
-  const ask = async (request: Request): Promise<Piece[]> => {
+  const ask = async (request: ThreadRequest): Promise<Piece[]> => {
     if (!failure) post(request);
     const reply = failure ?? (await new Promise<Reply>((resolve) => waiting.push(resolve)));
     if ("pieces" in reply) return reply.pieces;

@@ -28,7 +28,7 @@ export function threadsFor({ loop, backend }: Timed, operands: readonly Dense[],
   const { traits } = backend;
   // A device has one queue, however many threads feed it.
   if (!isBuiltinBackend(backend) || traits.holdsInputs) return 1;
-  const times = stepSeconds(whole, traits.speed);
+  const times = stepSeconds(whole, traits);
   if (traits.isThreaded(whole) && times.some((seconds) => seconds > KERNEL_THREADS_FROM_SECONDS)) return 1;
   const bytes = operands.reduce(
     (total, _, input) => total + bytesOf(loop.program, input) * (isSparse(operands[input]) ? 2 : 1),

@@ -18,6 +18,13 @@ export const PIECE_SECONDS = 0.06;
 /** Multiply-adds per second, in a step of some kind. Default: a dense one. */
 export type Speed = (arithmetic: Arithmetic, kind?: StepKind) => number;
 
+/** How fast a backend is, roughly. */
+export interface Rates {
+  readonly speed: Speed;
+  /** Read or written, if it is slower than memory at that. */
+  readonly elementsPerSecond?: number;
+}
+
 /** The share of a value's elements that are stored. */
 export function densityOf({ sparse }: Program, value: number): number {
   const pattern = sparse?.[value]?.pattern;
@@ -25,7 +32,7 @@ export function densityOf({ sparse }: Program, value: number): number {
 }
 
 /** About how long each step takes. A sparse matrix's entries count as evenly spread. */
-export function stepSeconds(program: Program, speed: Speed): number[] {
+export function stepSeconds(program: Program, { speed, elementsPerSecond = ELEMENTS_PER_SECOND }: Rates): number[] {
   const { steps, sizes, sparse } = program;
   return steps.map((step) => {
     const kind = stepKind(program, step);
@@ -37,12 +44,12 @@ export function stepSeconds(program: Program, speed: Speed): number[] {
       products *= densityOf(program, value);
       // Of a dense argument, a sparse step reads only the rows that its entries name.
       if (kind === "dense") moved += size;
-      else if (sparse![value]) moved += size * densityOf(program, value) * ENTRY_SECONDS * ELEMENTS_PER_SECOND;
+      else if (sparse![value]) moved += size * densityOf(program, value) * ENTRY_SECONDS * elementsPerSecond;
     });
-    return STEP_SECONDS + products / speed(program, kind) + moved / ELEMENTS_PER_SECOND;
+    return STEP_SECONDS + products / speed(program, kind) + moved / elementsPerSecond;
   });
 }
 
-export function programSeconds(program: Program, speed: Speed): number {
-  return stepSeconds(program, speed).reduce((total, seconds) => total + seconds, 0);
+export function programSeconds(program: Program, rates: Rates): number {
+  return stepSeconds(program, rates).reduce((total, seconds) => total + seconds, 0);
 }

@@ -38,7 +38,7 @@ export const wasmBackend: Backend<Dense> = /* @__PURE__ */ withSparse(
   {
     name: "wasm",
     async: false,
-    traits: { speed, isThreaded: hasSimd, copies: 1 },
+    traits: { speed, elementsPerSecond: 4e8, isThreaded: hasSimd, copies: 1 },
     load: (tensor) => tensor,
     compile(program, constants) {
       const reason = wasmUnavailable();

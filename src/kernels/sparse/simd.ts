@@ -20,7 +20,7 @@ const MOST_RESIDENT_BYTES = 3 * 2 ** 30;
 const MOST_ROW_BYTES = 2 ** 27;
 /** Less work than this does not repay waking a thread. */
 const THREADED_TERMS = 2 ** 21;
-const SPEED = 2.5e9;
+const SPEED = 1.5e9;
 
 export const SIMD_SPARSE: SparseKernels = {
   speed({ dtype, semiring }, kind) {

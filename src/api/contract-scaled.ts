@@ -7,7 +7,7 @@ import { EinpathError } from "../core/errors.js";
 import { semiringName } from "../core/semiring.js";
 import { isSink, isSource, type Sink } from "../core/source.js";
 import type { Tensor } from "../core/tensor.js";
-import { compiledFor, planRequest, requestOf, runInMemory } from "../engine/evaluate.js";
+import { compiledFor, planRequest, requestOf, runInMemory, type Request } from "../engine/evaluate.js";
 import { regrouped, resultShape, splitRequest } from "../engine/grouping.js";
 import { SYNC } from "../engine/mode.js";
 import type { ContractOptions } from "../engine/options.js";

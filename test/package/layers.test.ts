@@ -63,6 +63,35 @@ test("imports go one way", () => {
   expect(imports.filter((edge) => !isAllowed(edge))).toEqual([]);
 });
 
+test("no files import each other in a circle, types included", () => {
+  const known = new Set(sources);
+  const edges = new Map(
+    sources.map((file) => {
+      const targets = importsOf(file).flatMap((to) => [
+        to.replace(/(\.js)?$/, ".ts"),
+        `${to.replace(sep, `${sep}node${sep}`)}.ts`,
+      ]);
+      return [file, targets.filter((to) => known.has(to))];
+    }),
+  );
+  expect([...edges.values()].flat().length).toBeGreaterThan(sources.length);
+  expect(circlesIn(edges)).toEqual([]);
+  expect(circlesIn(new Map(Object.entries({ a: ["b"], b: ["c"], c: ["b"] })))).toEqual(["b → c → b"]);
+});
+
+function circlesIn(edges) {
+  const [circles, trail, done] = [[], [], new Set()];
+  const visit = (file) => {
+    if (trail.includes(file)) circles.push([...trail.slice(trail.indexOf(file)), file].join(" → "));
+    if (trail.includes(file) || done.has(file)) return;
+    trail.push(file);
+    edges.get(file).forEach(visit);
+    done.add(trail.pop());
+  };
+  for (const file of edges.keys()) visit(file);
+  return circles;
+}
+
 /** The node: modules and optional peers that the browser's entry points reach when bundled for `platform`. */
 async function unportableImports(platform) {
   const { metafile } = await build({

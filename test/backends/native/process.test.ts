@@ -76,25 +76,25 @@ describe.runIf(hasNative)("a process", () => {
   const canLimit = !spawnSync("prlimit", ["--version"]).error || process.env.EINPATH_REQUIRE_ALL === "1";
   test.runIf(canLimit)("that is short of memory gets errors, does without threads, and recovers", async () => {
     const body = `const limit = (bytes) => child_process.execFileSync("prlimit", ["--pid=" + process.pid, "--data=" + bytes + ":"]);
-      const withLittleMemory = (...calls) => {
-        limit(1024 * /VmData:\\s*(\\d+)/.exec(fs.readFileSync("/proc/self/status", "latin1"))[1] + 9e6);
-        const outcomes = calls.map((call) => {
-          try {
-            return call();
-          } catch (error) {
-            return error instanceof EinpathError && error.code + ": " + error.message;
-          }
-        });
-        limit("unlimited");
-        return outcomes;
+      const withRoom = (bytes, call) => {
+        limit(1024 * /VmData:\\s*(\\d+)/.exec(fs.readFileSync("/proc/self/status", "latin1"))[1] + bytes);
+        try {
+          return call();
+        } catch (error) {
+          return error instanceof EinpathError && error.code + ": " + error.message;
+        } finally {
+          limit("unlimited");
+        }
       };
-      const long = new Float32Array(20000);
+      const long = new Float32Array(7000);
       // This loads the addon, but does not run it.
       try { contract("i->j", [1], native); } catch {}
-      const first = withLittleMemory(() => square(contract, 2));
+      const first = withRoom(11e6, () => square(contract, 2));
       square(contract, 2);
-      const later = withLittleMemory(() => contract("i,j->ij", long, long, native), () => isRight(square(contract, 300)));
-      return [...first, ...later, isRight(square(contract, 300))];`;
+      const alone = withRoom(11e6, () => isRight(square(contract, 300)));
+      // V8 answers a failed allocation with a full collection, which itself needs room.
+      const large = withRoom(1e8, () => contract("i,j->ij", long, long, native));
+      return [first, large, alone, isRight(square(contract, 300))];`;
     expect(await resultOf(body)).toEqual([
       expect.stringMatching(/^limit: .* cannot allocate its working memory/),
       expect.stringMatching(/^limit: .*allocate/),

@@ -62,6 +62,7 @@ describe("each example agrees with its independent answer, or else it fails", ()
     "bayesian-network",
     "independent-set",
     "ising",
+    "decoder",
     "graph-layers --nodes 3000 --max-memory-mb 1",
   ])("%s", async (command) => {
     const [name, ...flags] = command.split(" ");

@@ -1,0 +1,56 @@
+// A transformer decoder layer in the manner of Llama: grouped-query attention and a gated feed-forward network.
+// Position encodings and the norms' gains are left out. decoder.js runs it, and ../bench/decoder.js times it.
+import { contract, subarray, tensor } from "einpath";
+
+/** The shape of each weight. Every one of the `groups` of keys and values serves `heads` queries. */
+export function weightShapes({ width, groups, heads, depth, hidden }) {
+  const [q, k] = [
+    [groups, heads, depth, width],
+    [groups, depth, width],
+  ];
+  return {
+    q,
+    k,
+    v: k,
+    o: [width, groups, heads, depth],
+    gate: [hidden, width],
+    up: [hidden, width],
+    down: [width, hidden],
+  };
+}
+
+/** Gives a function from a token and its position to the layer's output. The weights are read as they are stored. */
+export function decoderLayer({ q, k, v, o, gate, up, down }, keys, values) {
+  return (token, position) => {
+    const x = tensor(token);
+    const input = normalised(x);
+    contract("gdi,i->gd", k, input, { out: subarray(keys, [null, position]) });
+    contract("gdi,i->gd", v, input, { out: subarray(values, [null, position]) });
+
+    const soFar = [null, [0, position + 1]];
+    const query = contract("ghdi,i->ghd", q, input);
+    const scores = contract("ghd,gsd->ghs", query, subarray(keys, soFar));
+    softmax(scores.data, position + 1, keys.shape[2] ** -0.5);
+    const attended = contract("ghs,gsd->ghd", scores, subarray(values, soFar));
+    contract("oghd,ghd->o", o, attended, { out: x, accumulate: true });
+
+    const middle = normalised(x);
+    const [gates, units] = [gate, up].map((weight) => contract("fi,i->f", weight, middle).data);
+    for (let f = 0; f < units.length; f++) units[f] *= gates[f] / (1 + Math.exp(-gates[f]));
+    return contract("of,f->o", down, units, { out: x, accumulate: true });
+  };
+}
+
+function normalised(x) {
+  const meanSquare = contract("i,i->", x, x).item() / x.data.length;
+  return contract("i,->i", x, 1 / Math.sqrt(meanSquare + 1e-6), { dtype: "float32" });
+}
+
+function softmax(scores, length, scale) {
+  for (let start = 0, end = length; start < scores.length; start = end, end += length) {
+    let [most, sum] = [-Infinity, 0];
+    for (let s = start; s < end; s++) if (scores[s] > most) most = scores[s];
+    for (let s = start; s < end; s++) sum += scores[s] = Math.exp(scale * (scores[s] - most));
+    for (let s = start; s < end; s++) scores[s] /= sum;
+  }
+}

@@ -2,6 +2,7 @@ import type { SharedIntermediates as CacheClass } from "./engine/sharing/cache.j
 import type { SparseMatrix as SparseClass } from "./operands/sparse/matrix.js";
 import type { DType } from "./core/dtype.js";
 import type { Tensor as TensorClass } from "./core/tensor.js";
+import type { StoredDType, View as ViewClass } from "./operands/view.js";
 import type { Plan as PlanClass } from "./plan/plan.js";
 
 export { argContract } from "./api/arg-contract.js";
@@ -47,5 +48,7 @@ export type Tensor<D extends DType = DType> = TensorClass<D>;
 export type Plan = PlanClass;
 /** A matrix in compressed rows, of entries or of blocks. */
 export type SparseMatrix = SparseClass;
+/** What `subarray` and `conj` give: an operand that shares another's data. */
+export type View<D extends string = StoredDType> = ViewClass<D>;
 /** Intermediates kept across calls. */
 export type SharedIntermediates = CacheClass;

@@ -47,8 +47,18 @@ const conjugateRow: RowReader = (from, at, step, count, to, position) => {
 
 function throughTable(values: Float32Array): RowReader {
   return (from, at, step, count, to, position) => {
-    for (let i = 0; i < count; i++, at += step) to[position + i] = values[from[at] as number];
+    if (step !== 1 || count < LONG_RUN) {
+      for (let i = 0; i < count; i++, at += step) to[position + i] = values[from[at] as number];
+      return;
+    }
+    const bits = from.subarray(at, at + count) as ArrayLike<number>;
+    lookUp(values, bits, to.subarray(position, position + count) as Float32Array);
   };
+}
+
+/** On its own and from index 0, the loop runs on integers and on one class of each array. */
+function lookUp(values: Float32Array, bits: ArrayLike<number>, to: Float32Array): void {
+  for (let i = 0, count = to.length; i < count; i++) to[i] = values[bits[i]];
 }
 
 function throughFunction(valueOf: (entry: number) => number | bigint): RowReader {

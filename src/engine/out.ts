@@ -63,11 +63,15 @@ export function readOut(
   if (strides && overlapsItself(shape, strides)) {
     throw refusal(`has elements that overlap: shape ${formatShape(shape)} with stride ${formatShape(strides)}.`);
   }
-  const memory = { data, shape, dtype, strides };
-  // The kernels take true to be 1. Making it so changes no value.
-  const checked = accumulate && withBitsChecked(memory);
-  if (checked && checked.encoding) writeInto(memory, copyOf(checked).data);
-  return { ...memory, addsIn: accumulate ? semiring : undefined, view: strides || isView ? out : undefined };
+  const view = strides || isView ? out : undefined;
+  if (accumulate && dtype === "bool") makeBits({ data, shape, dtype, strides });
+  return { data, shape, dtype, strides, addsIn: accumulate ? semiring : undefined, view };
+}
+
+/** The kernels take true to be 1. Making it so changes no value. */
+function makeBits(memory: Destination): void {
+  const checked = withBitsChecked(memory);
+  if (checked.encoding) writeInto(memory, copyOf(checked).data);
 }
 
 const SUBJECT = "Option out";

@@ -156,6 +156,12 @@ describe("narrow types", () => {
     }
   });
 
+  test.each(["float16", "bfloat16"])("long rows of %s are converted", (dtype) => {
+    const rows = filled([3, 200], "float32");
+    const slices = [null, [7, 190]];
+    expectSameTensor(tensor(subarray(narrowed(rows, dtype), slices)), tensor(subarray(rows, slices)));
+  });
+
   test("a constant is a copy, and meets a sparse operand or a caller's semiring", () => {
     const own = { ...halves, data: halves.data.slice() };
     const matrix = csr({

@@ -74,6 +74,12 @@ test.each(["js", "wasm", "native"])("%s adds in the semiring", (backend) => {
   }
 });
 
+test.each(["js", "native"])("%s adds to any true byte of bool", (backend) => {
+  const out = { data: Uint8Array.of(2, 0, 255, 0), shape: [4], dtype: "bool" };
+  const sum = contract("i->i", [true, true, false, false], { backend, out, accumulate: true });
+  expect([...sum.data]).toEqual([1, 1, 1, 0]);
+});
+
 test("a view comes back as itself, contiguous or not", () => {
   const grid = tensor(new Float64Array(6), { shape: [2, 3] });
   for (const [out, values] of [

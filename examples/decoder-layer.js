@@ -2,37 +2,28 @@
 // Position encodings and the norms' gains are left out. decoder.js runs it, and ../bench/decoder.js times it.
 import { contract, subarray, tensor } from "einpath";
 
-/** The shape of each weight. Every one of the `groups` of keys and values serves `heads` queries. */
+/** The shape of each weight, as a checkpoint has it. Every one of the `groups` of keys and values serves `heads` queries. */
 export function weightShapes({ width, groups, heads, depth, hidden }) {
-  const [q, k] = [
-    [groups, heads, depth, width],
-    [groups, depth, width],
-  ];
-  return {
-    q,
-    k,
-    v: k,
-    o: [width, groups, heads, depth],
-    gate: [hidden, width],
-    up: [hidden, width],
-    down: [width, hidden],
-  };
+  const [queries, keys] = [groups * heads * depth, groups * depth];
+  const attention = { q: [queries, width], k: [keys, width], v: [keys, width], o: [width, queries] };
+  return { ...attention, gate: [hidden, width], up: [hidden, width], down: [width, hidden] };
 }
 
 /** Gives a function from a token and its position to the layer's output. The weights are read as they are stored. */
 export function decoderLayer({ q, k, v, o, gate, up, down }, keys, values) {
+  const sizes = { g: keys.shape[0], d: keys.shape[2] };
   return (token, position) => {
     const x = tensor(token);
     const input = normalised(x);
-    contract("gdi,i->gd", k, input, { out: subarray(keys, [null, position]) });
-    contract("gdi,i->gd", v, input, { out: subarray(values, [null, position]) });
+    contract("(gd)i,i->gd", k, input, { sizes, out: subarray(keys, [null, position]) });
+    contract("(gd)i,i->gd", v, input, { sizes, out: subarray(values, [null, position]) });
 
     const soFar = [null, [0, position + 1]];
-    const query = contract("ghdi,i->ghd", q, input);
+    const query = contract("(ghd)i,i->ghd", q, input, { sizes });
     const scores = contract("ghd,gsd->ghs", query, subarray(keys, soFar));
-    softmax(scores.data, position + 1, keys.shape[2] ** -0.5);
+    softmax(scores.data, position + 1, sizes.d ** -0.5);
     const attended = contract("ghs,gsd->ghd", scores, subarray(values, soFar));
-    contract("oghd,ghd->o", o, attended, { out: x, accumulate: true });
+    contract("o(ghd),ghd->o", o, attended, { out: x, accumulate: true });
 
     const middle = normalised(x);
     const [gates, units] = [gate, up].map((weight) => contract("fi,i->f", weight, middle).data);

@@ -23,16 +23,15 @@ def load(name):
 @torch.inference_mode()
 def run(dtype):
     q, k, v, o, gate, up, down = (load(name).to(dtype) for name in "q k v o gate up down".split())
-    groups, heads, depth, width = q.shape
-    q, k, v, o = q.view(-1, width), k.view(-1, width), v.view(-1, width), o.view(width, -1)
     keys, values, tokens = (load(name).to(dtype) for name in ("keys", "values", "tokens"))
+    (groups, _, depth), width = keys.shape, tokens.shape[1]
 
     def layer(x, position):
         h = F.rms_norm(x, (width,), eps=1e-6)
         keys[:, position] = F.linear(h, k).view(groups, depth)
         values[:, position] = F.linear(h, v).view(groups, depth)
         # A group's heads stand as its queries, so that its keys are read once.
-        query = F.linear(h, q).view(1, groups, heads, depth)
+        query = F.linear(h, q).view(1, groups, -1, depth)
         attended = F.scaled_dot_product_attention(query, keys[None, :, : position + 1], values[None, :, : position + 1])
         x = x + F.linear(attended.reshape(1, -1), o)
         h = F.rms_norm(x, (width,), eps=1e-6)

@@ -1,10 +1,19 @@
-// What a cache and constants save, what gradients cost, and reductions beside NumPy. Prints Markdown.
-// Usage: node bench/features.js [cache] [constants] [gradient] [reduce]    (NumPy: the first of EINPATH_PYTHONS)
+// What a cache and constants save, what a new size and gradients cost, and reductions beside NumPy. Prints Markdown.
+// Usage: node bench/features.js [cache] [constants] [sizes] [gradient] [reduce]    (NumPy: the first of EINPATH_PYTHONS)
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { delimiter } from "node:path";
 import { fileURLToPath } from "node:url";
-import { contract, contractExpression, gradient, reduce, reduceAsync, sharedIntermediates, tensor } from "einpath";
+import {
+  contract,
+  contractExpression,
+  gradient,
+  reduce,
+  reduceAsync,
+  sharedIntermediates,
+  subarray,
+  tensor,
+} from "einpath";
 import { measure, settle } from "./lib/measure.js";
 
 const timeOf = async (call, budget = 0.7) => (await settle(), (await measure(call, budget)).best);
@@ -104,6 +113,62 @@ const SECTIONS = {
       assertClose(fixed(x).data, plain(x, ...weights).data, 1e-4);
       const [without, with_] = [await timeOf(() => plain(x, ...weights)), await timeOf(() => fixed(x))];
       row(`batch ${batch}, width ${width}, rank ${rank}`, ms(without), ms(with_), `${(without / with_).toFixed(2)}×`);
+    }
+  },
+
+  async sizes() {
+    heading("Each length from 17 to 1,040, float32", "Repeated call", "A new size adds: median", "mean");
+    const lengths = Array.from({ length: 1024 }, (_, at) => 17 + at);
+    const us = (milliseconds) => `${(1000 * milliseconds).toFixed(1)} µs`;
+    const median = (list) => list.toSorted((a, b) => a - b)[list.length >> 1];
+    const casesOf = (width) => {
+      const [rows, weights, query] = [
+        [4, lengths.at(-1), width],
+        [width, width],
+        [4, width],
+      ].map((shape, seed) => filled(shape, "float32", 1, seed));
+      const first = (...shape) => ({ data: rows.data.subarray(0, shape[0] * shape[1]), shape });
+      const cached = (n) => subarray(rows, [null, [0, n]]);
+      const open = [null, width];
+      const layer = contractExpression("ti,oi->to", [open, weights], { constants: { 1: weights } });
+      return {
+        "expression `ti,oi->to`":
+          (n, x = first(n, width)) =>
+          () =>
+            layer(x),
+        "`ti,io->to`":
+          (n, x = first(n, width)) =>
+          () =>
+            contract("ti,io->to", x, weights),
+        "`hd,hsd->hs` on a view":
+          (n, k = cached(n)) =>
+          () =>
+            contract("hd,hsd->hs", query, k),
+        "`hs,hsd->hd` on a view":
+          (n, p = first(4, n), v = cached(n)) =>
+          () =>
+            contract("hs,hsd->hd", p, v),
+        "`ti,io,ho->th`":
+          (n, x = first(n, width)) =>
+          () =>
+            contract("ti,io,ho->th", x, weights, query),
+      };
+    };
+    // Another width first, so that the JavaScript is compiled but no size has been met.
+    for (const callFor of Object.values(casesOf(12))) for (const n of lengths) callFor(n)();
+    for (const [name, callFor] of Object.entries(casesOf(16))) {
+      const times = lengths
+        .map((n) => callFor(n))
+        .map((call) =>
+          [0, 1].map(() => {
+            const start = performance.now();
+            call();
+            return performance.now() - start;
+          }),
+        );
+      const added = times.map(([fresh, again]) => fresh - again);
+      const mean = added.reduce((a, b) => a + b) / added.length;
+      row(name, us(median(times.map(([, again]) => again))), us(median(added)), us(mean));
     }
   },
 

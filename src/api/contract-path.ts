@@ -9,8 +9,8 @@ import type { CheckedEquation, Counted, Spelling } from "./equation-types.js";
 import { checkOptions, CONTRACT_CHECKS } from "./options.js";
 
 /** A shape for each term. Naming a tuple makes the compiler count the entries of a literal list. */
-export type Shapes<Text extends string, Length> = (readonly ShapeLike[] | readonly [ShapeLike]) &
-  Counted<Text, Length, ShapeLike>;
+export type Shapes<Text extends string, Length, Item = ShapeLike> = (readonly Item[] | readonly [Item]) &
+  Counted<Text, Length, Item>;
 
 /**
  * Chooses a contraction order from shapes alone; no data is read.

@@ -1,4 +1,5 @@
-import { formatShape, sameList, type Dense } from "../core/dense.js";
+import { withConstantInputs } from "../backends/stepwise.js";
+import type { Dense } from "../core/dense.js";
 import { andThen, type MaybePromise } from "../core/drive.js";
 import { promote } from "../core/dtype.js";
 import { counted, describe, EinpathError } from "../core/errors.js";
@@ -6,21 +7,22 @@ import type { Input, Sink, Source } from "../core/source.js";
 import { ownCopy } from "../core/sparse.js";
 import type { Tensor } from "../core/tensor.js";
 import { ASYNC } from "../engine/async-mode.js";
-import type { Call } from "../engine/contraction.js";
 import { resultShape, runGrouped, splitOperand } from "../engine/grouping.js";
-import { Instances } from "../engine/instances.js";
+import { Instances, type SizedCall } from "../engine/instances.js";
 import { SYNC, type Mode } from "../engine/mode.js";
 import type { CompileOptions, RunOptions } from "../engine/options.js";
 import { deliver, readOut } from "../engine/out.js";
 import { plan, type Planned } from "../engine/planning.js";
 import { dtypeFor, refuseNegatives, semiringOf } from "../engine/semirings.js";
-import { operandSubject, promotedDtype, readInMemory, readInput, type Outline } from "../operands/inputs.js";
+import { promotedDtype, readInMemory, readInput, type Outline } from "../operands/inputs.js";
 import type { Operand } from "../operands/read.js";
+import type { OpenShape } from "../parser/variable.js";
 import { Plan } from "../plan/plan.js";
-import { popOptions, readShapes } from "./arguments.js";
+import { popOptions, type ShapeLike } from "./arguments.js";
 import type { Arguments } from "./contract.js";
 import type { Shapes } from "./contract-path.js";
 import type { CheckedEquation, Spelling } from "./equation-types.js";
+import { checkOperandShape, readOpenShapes, typicalCall, type OpenOutline } from "./expression-shapes.js";
 import { checkOptions, COMPILE_CHECKS, must, RUN_CHECKS, type Checks } from "./options.js";
 
 interface ExpressionOptions extends CompileOptions {
@@ -48,10 +50,10 @@ function withMisplaced(own: Checks, others: Checks, place: string): Checks {
 }
 
 /**
- * Parses, plans and compiles once, for calls that differ only in their data.
+ * Parses, plans and compiles once, for calls that differ only in their data, and in the sizes that are `null`.
  *
  * @example
- * const layer = contractExpression("bi,io->bo", [[64, 768], [768, 16]], { constants: { 1: weights } });
+ * const layer = contractExpression("bi,io->bo", [[null, 768], [768, 16]], { constants: { 1: weights } });
  * layer(x);
  */
 export function contractExpression<
@@ -62,7 +64,7 @@ export function contractExpression<
   Sized = undefined,
 >(
   equation: CheckedEquation<Head, Tail, Kind, Sized>,
-  shapes: Shapes<`${Head}${Tail}`, Length>,
+  shapes: Shapes<`${Head}${Tail}`, Length, ShapeLike | OpenShape | OpenOutline>,
   options?: ExpressionOptions & Spelling<Kind, Sized>,
 ): Expression {
   const buildChecks = {
@@ -73,7 +75,7 @@ export function contractExpression<
     ),
   };
   const callChecks = withMisplaced(RUN_CHECKS, buildChecks, "when it is built");
-  const outlines = readShapes(shapes);
+  const outlines = readOpenShapes(shapes);
   const built = checkOptions<ExpressionOptions>(
     options,
     withMisplaced(buildChecks, RUN_CHECKS, "at a call"),
@@ -81,17 +83,18 @@ export function contractExpression<
   );
   const constants = readConstants(built, outlines);
   // A constant says for itself how many entries it stores.
-  const costed = outlines.map((outline, position): Outline => constants.get(position) ?? outline);
+  const costed = outlines.map((outline, position) => constants.get(position) ?? outline);
+  const typical = typicalCall(equation, costed, built);
   const purpose = {
     aboutToRun: true,
     constants: constants.size > 0 ? outlines.map((_, i) => constants.has(i)) : undefined,
   };
-  const planned = plan(SYNC, equation, costed, built, purpose) as Planned;
+  const planned = plan(SYNC, equation, typical.outlines, typical.options, purpose) as Planned;
 
   const positions = [...outlines.keys()].filter((position) => !constants.has(position));
-  const { grouping } = planned;
-  const shape = resultShape(planned);
-  for (const [position, constant] of constants) constants.set(position, splitOperand(constant, position, grouping));
+  const constantShapes = new Map([...constants].map(([position, { shape }]) => [position, { shape }]));
+  for (const [position, constant] of constants)
+    constants.set(position, splitOperand(constant, position, planned.grouping));
   const constantDtype = promotedDtype([...constants.values()]);
   const { backend: choice, semiring, threads, maxIntermediateSize } = built;
   let instances: Instances | undefined = new Instances(planned, semiringOf(semiring), constants);
@@ -110,15 +113,21 @@ export function contractExpression<
         `The expression takes ${counted(positions.length, "operand")}${besides}, but got ${args.length}.${hint}`,
       );
     }
-    const operands = positions.map((position, index) =>
-      splitOperand(admit(readInput(args[index], position), position, outlines, semiring), position, grouping),
+    const read = positions.map((position, index) =>
+      admit(readInput(args[index], position), position, outlines, semiring),
     );
+    const bound = typical.rebind?.(planned, withConstantInputs<Outline>(outlines.length, read, constantShapes));
+    const { grouping } = bound ?? planned;
+    const operands = grouping ? read.map((operand, index) => splitOperand(operand, positions[index], grouping)) : read;
     const dtype = dtypeFor(semiring, promote(constantDtype, promotedDtype(operands)), options.dtype);
     const arithmetic = { dtype, semiring: semiringOf(semiring) };
-    const out = options.out && readOut(options, shape, arithmetic);
-    const own: Call = { mode, operands, identities: args, options, out };
+    const out = options.out && readOut(options, resultShape(bound ?? planned), arithmetic);
+    const sizes = bound?.network.sizes;
+    const own: SizedCall = { mode, operands, identities: args, options, out, sizes };
     const running = grouping
-      ? runGrouped(grouping, backend, arithmetic, own, (split) => instances!.run(backend, dtype, split))
+      ? runGrouped(grouping, backend, arithmetic, own, (split) =>
+          instances!.run(backend, dtype, sizes ? { ...split, sizes } : split),
+        )
       : instances.run(backend, dtype, own);
     return andThen(running, (results) => deliver(results[0], out, options));
   };
@@ -135,7 +144,7 @@ export function contractExpression<
 
 function readConstants(
   { constants: given = {}, semiring }: ExpressionOptions,
-  outlines: readonly Outline[],
+  outlines: readonly OpenOutline[],
 ): Map<number, Dense> {
   const constants = new Map<number, Dense>();
   for (const [key, operand] of given instanceof Map ? given : Object.entries(given)) {
@@ -149,18 +158,12 @@ function readConstants(
     if (operand === undefined) continue;
     const tensor = readInMemory(operand, position);
     admit(tensor, position, outlines, semiring);
-    constants.set(position, ownCopy({ ...tensor, shape: outlines[position].shape }));
+    constants.set(position, ownCopy({ ...tensor, shape: tensor.shape.slice() }));
   }
   return constants;
 }
 
-function admit(operand: Input, position: number, outlines: readonly Outline[], semiring: unknown): Input {
-  const { shape } = outlines[position];
-  if (!sameList(operand.shape, shape)) {
-    throw new EinpathError(
-      "shape",
-      `${operandSubject(position)} has shape ${formatShape(operand.shape)}, but the expression was built for ${formatShape(shape)}.`,
-    );
-  }
+function admit(operand: Input, position: number, outlines: readonly OpenOutline[], semiring: unknown): Input {
+  checkOperandShape(operand.shape, outlines[position].shape, position);
   return semiring === "max-product" ? refuseNegatives(operand, position) : operand;
 }

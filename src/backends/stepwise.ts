@@ -50,6 +50,7 @@ export function withConstantInputs<Value>(
   constants?: ReadonlyMap<number, Value>,
 ): Value[] {
   if (!constants?.size) return variables.slice();
-  let next = 0;
-  return Array.from({ length: inputCount }, (_, input) => constants.get(input) ?? variables[next++]);
+  const all: Value[] = [];
+  for (let input = 0, next = 0; input < inputCount; input++) all.push(constants.get(input) ?? variables[next++]);
+  return all;
 }

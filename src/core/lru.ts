@@ -49,6 +49,10 @@ export class Lru<Key, Value> {
     this.#onDrop?.(entry.value, key);
   }
 
+  *values(): Generator<Value> {
+    for (const { value } of this.#entries.values()) yield value;
+  }
+
   clear(): void {
     for (const key of this.#entries.keys()) this.delete(key);
   }

@@ -6,14 +6,13 @@ import type { Arithmetic } from "../core/semiring.js";
 import { isSink, type Input, type Source } from "../core/source.js";
 import type { Tensor } from "../core/tensor.js";
 import { promotedDtype, readOperands } from "../operands/inputs.js";
-import { lower } from "../program/lower.js";
 import type { Program } from "../program/program.js";
 import { Contraction, type Call } from "./contraction.js";
 import { resultShape, runGrouped, splitRequest } from "./grouping.js";
 import type { Mode } from "./mode.js";
 import type { ContractOptions } from "./options.js";
 import { deliver, readOut } from "./out.js";
-import { plan, TO_RUN, type Planned } from "./planning.js";
+import { plan, programOf, TO_RUN, type Planned } from "./planning.js";
 import { dtypeFor, refuseNegatives, semiringOf } from "./semirings.js";
 import { runCall } from "./sharing/run.js";
 
@@ -64,17 +63,18 @@ const MOST_COMPILED = 8;
 
 /** The plan's contraction for a request, kept with the plan. A `variant` names a rewrite of its program. */
 export function compiledFor(
-  { network, schedule, compiled }: Planned,
+  planned: Planned,
   { backend, dtype, semiring }: Request,
   variant: string = "",
   rewrite?: (program: Program) => Program,
 ): Contraction {
+  const { schedule, compiled } = planned;
   for (const entry of compiled) {
     const { program } = entry.contraction;
     const fits = entry.contraction.backend === backend && program.dtype === dtype && program.semiring === semiring;
     if (fits && entry.variant === variant) return entry.contraction;
   }
-  const program = lower(network, schedule, dtype, semiring);
+  const program = programOf(planned, dtype, semiring);
   const contraction = new Contraction(backend, rewrite?.(program) ?? program, schedule.sliced);
   if (compiled.push({ variant, contraction }) > MOST_COMPILED) compiled.shift();
   return contraction;

@@ -1,13 +1,15 @@
 import type { Backend } from "../backends/backend.js";
+import { withConstantInputs } from "../backends/stepwise.js";
 import { copyOf, type Dense } from "../core/dense.js";
 import { andThen, drive, settle, unlessAborted, type MaybePromise, type Task } from "../core/drive.js";
 import type { DType } from "../core/dtype.js";
+import { Lru } from "../core/lru.js";
 import type { Semiring } from "../core/semiring.js";
 import { isSink, type Input } from "../core/source.js";
-import { lower } from "../program/lower.js";
+import { isSparse } from "../core/sparse.js";
 import { foldConstants } from "./constants.js";
 import { Contraction, type Call } from "./contraction.js";
-import type { Planned } from "./planning.js";
+import { programOf, type Planned } from "./planning.js";
 import { runCall } from "./sharing/run.js";
 
 /** An expression compiled for one backend and dtype. */
@@ -20,7 +22,17 @@ interface Instance {
   contraction: MaybePromise<Contraction>;
   /** The one result of an expression whose operands are all constant. */
   result?: Dense;
+  /** The same steps for the sizes that were met last, if sizes vary. */
+  sized?: Lru<string, Contraction>;
 }
+
+/** A call of an expression. */
+export interface SizedCall extends Call {
+  /** Of each label, if sizes vary. */
+  readonly sizes?: readonly number[];
+}
+
+const MOST_SIZES = 256;
 
 /** It holds only what the garbage collector cannot free, since no finalizer runs during a synchronous loop. */
 let abandoned: FinalizationRegistry<Contraction> | undefined;
@@ -43,7 +55,7 @@ export class Instances {
     this.#constants = constants;
   }
 
-  run(backend: Backend, dtype: DType, call: Call): MaybePromise<Input[]> {
+  run(backend: Backend, dtype: DType, call: SizedCall): MaybePromise<Input[]> {
     this.#holders++;
     let results: MaybePromise<Input[]> | undefined;
     try {
@@ -60,7 +72,10 @@ export class Instances {
   release(): void {
     if (--this.#holders > 0) return;
     abandoned?.unregister(this);
-    for (const { contraction } of this.#instances.splice(0)) dispose(contraction as Contraction);
+    for (const { contraction, sized } of this.#instances.splice(0)) {
+      if (sized && !(contraction as Contraction).backend.free) for (const own of sized.values()) dispose(own);
+      dispose(contraction as Contraction);
+    }
   }
 
   #find(backend: Backend, dtype: DType, { mode, options }: Call): Instance | undefined {
@@ -71,14 +86,14 @@ export class Instances {
     }
   }
 
-  *#compileAndRun(backend: Backend, dtype: DType, call: Call): Task<Input[]> {
+  *#compileAndRun(backend: Backend, dtype: DType, call: SizedCall): Task<Input[]> {
     // The call that runs the constant steps may be cancelled, and then the next takes its place.
     for (let known; (known = this.#find(backend, dtype, call));) {
       if (!(known.contraction instanceof Promise)) return yield* settle(runInstance(known, call));
       yield unlessAborted(Promise.allSettled([known.contraction]), call.options.signal);
     }
-    const { network, schedule } = this.#planned;
-    const program = lower(network, schedule, dtype, this.#semiring);
+    const { schedule } = this.#planned;
+    const program = programOf(this.#planned, dtype, this.#semiring);
     const hasConstants = this.#constants.size > 0;
     const contraction = hasConstants
       ? drive(foldConstants(backend, program, this.#constants, schedule.sliced, call))
@@ -99,13 +114,37 @@ export class Instances {
   }
 }
 
-function runInstance(instance: Instance, call: Call): MaybePromise<Input[]> {
+function runInstance(instance: Instance, call: SizedCall): MaybePromise<Input[]> {
   const contraction = instance.contraction as Contraction;
   const { operands, options, out } = call;
+  if (call.sizes) return runSized(instance, call.sizes, call);
   if (instance.result && !isSink(out)) return [out ? instance.result : copyOf(instance.result)];
   if (operands.length > 0 || isSink(out) || options.maxMemoryBytes) return runCall(contraction, call);
   // Only a finished result is kept, so that no call depends on another's signal, or on whether it may wait.
   return andThen(runCall(contraction, { ...call, out: undefined }), ([result]) => [
     copyOf((instance.result = result as Dense)),
   ]);
+}
+
+/** Constants have fixed sizes, so every size shares what was made of them. */
+function runSized(instance: Instance, sizes: readonly number[], call: Call): MaybePromise<Input[]> {
+  const { backend, program, sliced, held } = instance.contraction as Contraction;
+  // A graph, or a sparse kernel, would keep a copy of the constants for each size. These get them as operands instead.
+  const passesConstants =
+    held.size > 0 &&
+    !backend.converts &&
+    (backend.traits.holdsInputs || call.operands.some(isSparse) || [...held.values()].some(isSparse));
+  const key = `${passesConstants} ${sizes.join()}`;
+  let contraction = (instance.sized ??= new Lru(MOST_SIZES)).peek(key);
+  if (!contraction) {
+    contraction = new Contraction(backend, { ...program, sizes }, sliced, passesConstants ? undefined : held);
+    instance.sized.set(key, contraction);
+  }
+  if (!passesConstants) return runCall(contraction, call);
+  const operands = withConstantInputs(program.inputs.length, call.operands, held as ReadonlyMap<number, Input>);
+  return runCall(contraction, {
+    ...call,
+    operands,
+    identities: withConstantInputs(operands.length, call.identities, held),
+  });
 }

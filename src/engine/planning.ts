@@ -1,25 +1,28 @@
 import { elementCount } from "../core/dense.js";
 import { andThen, unlessAborted, type MaybePromise } from "../core/drive.js";
+import type { DType } from "../core/dtype.js";
 import { Lru } from "../core/lru.js";
 import type { Network } from "../core/network.js";
+import type { Semiring } from "../core/semiring.js";
 import type { Outline } from "../operands/inputs.js";
-import { bindGrouped, type Grouping } from "../parser/groups.js";
-import { parse } from "../parser/parse.js";
+import type { Bound } from "../parser/groups.js";
 import type { PlanRequest } from "../paths/request.js";
 import { pathFromTree } from "../plan/path.js";
 import { restoreSchedule } from "../plan/stored.js";
 import { largestResult, type Schedule } from "../plan/tree.js";
+import { lower } from "../program/lower.js";
+import type { Program } from "../program/program.js";
 import type { Contraction } from "./contraction.js";
+import { bindAnew, bindInFamily, mayShare, type Shared } from "./families.js";
 import type { Mode } from "./mode.js";
 import { isPlanText, type PlanOptions } from "./options.js";
 import { hashOf, isAsked, questionOf, type Purpose, type Question } from "./question.js";
 
 /** A network with its order chosen, and what has been compiled from it so far. */
-export interface Planned {
-  readonly network: Network;
+export interface Planned extends Bound {
   readonly schedule: Schedule;
-  /** Set if the caller's axes are not the network's. */
-  readonly grouping?: Grouping;
+  /** Set if the schedule is that of a class of sizes. */
+  readonly shared?: Shared;
   readonly compiled: { readonly variant: string; readonly contraction: Contraction }[];
 }
 
@@ -68,21 +71,19 @@ export function plan(
       ).then((found) => found ?? again());
   }
 
-  const shapes = operands.map(({ shape }) => shape);
-  const bound = bindGrouped(parse(equation, options.labels === "words", options.sizes), shapes, options.sizes);
-  const network = withDensities(bound.network, operands);
+  const planned = (mayShare(operands, options, purpose) ? planInClass : planAlone)(
+    mode,
+    equation,
+    operands,
+    options,
+    purpose,
+  );
   const question = questionOf(equation, operands, options, purpose);
-  const planned = andThen(scheduleFor(mode, network, options, purpose), (schedule) => ({
-    network,
-    schedule,
-    grouping: bound.grouping,
-    compiled: [],
-  }));
   const added: Cached = { question, planned };
   plans.set(
     hash,
     added,
-    network.inputs.reduce((sum, term) => sum + term.length + 1, PLAN_WEIGHT),
+    operands.reduce((sum, { shape }) => sum + shape.length + 1, PLAN_WEIGHT),
   );
   additions++;
   if (planned instanceof Promise) {
@@ -92,6 +93,49 @@ export function plan(
     );
   }
   return planned;
+}
+
+const planAlone: typeof plan = (mode, equation, operands, options, purpose) => {
+  const bound = bindAnew(equation, operands, options);
+  const network = withDensities(bound.network, operands);
+  const { grouping } = bound;
+  return andThen(scheduleFor(mode, network, options, purpose), (schedule) => ({
+    network,
+    schedule,
+    grouping,
+    shared: undefined,
+    compiled: [],
+  }));
+};
+
+const planInClass: typeof plan = (mode, equation, operands, options, purpose) => {
+  const { bound, rounded, classes } = bindInFamily(equation, operands, options, purpose);
+  const { network, grouping } = bound;
+  const plannedWith = (shared: Shared): Planned => ({
+    network,
+    schedule: shared.schedule,
+    grouping,
+    shared,
+    compiled: [],
+  });
+  const key = rounded.join();
+  const known = classes.peek(key);
+  if (known) return plannedWith(known);
+  const typical = { ...network, sizes: rounded };
+  return andThen(scheduleFor(mode, typical, options, purpose), (schedule) => {
+    const shared = { network: typical, schedule };
+    classes.set(key, shared);
+    return plannedWith(shared);
+  });
+};
+
+/** A plan's program. */
+export function programOf({ network, schedule, shared }: Planned, dtype: DType, semiring: Semiring): Program {
+  if (!shared) return lower(network, schedule, dtype, semiring);
+  // Only the steps are kept: a caller's own semiring must not be.
+  const { inputs, steps, outputs, names } = shared.program ?? lower(shared.network, schedule, dtype, semiring);
+  shared.program ??= { inputs, steps, outputs, names };
+  return { dtype, semiring, sizes: network.sizes, names, inputs, steps, outputs };
 }
 
 function scheduleFor(mode: Mode, network: Network, options: PlanOptions, purpose: Purpose): MaybePromise<Schedule> {

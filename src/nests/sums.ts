@@ -9,7 +9,7 @@ export interface ArrangedNest<Own extends Arrangement> extends Nest {
   readonly arrangement: Own;
 }
 
-const moved = (view: View, by: number): View => ({ ...view, offset: view.offset + by });
+const moved = (view: View, by: number): View => (by === 0 ? view : { ...view, offset: view.offset + by });
 
 /**
  * Summing in a tree bounds the rounding error, gives threads work where the result is small, and lets a large
@@ -23,48 +23,73 @@ export function withShortSums<Own extends Arrangement>(
   lengths: number[],
 ): ArrangedNest<Own>[] {
   const arrangement = arrange(nest, algebra, target);
+  const sum = cutOf(nest, arrangement);
+  if (!sum) return [{ ...nest, arrangement }];
+  const { nests, elements } = partialSums(nest, sum, lengths.length);
+  lengths.push(elements);
+  return nests
+    .filter(({ loops }) => loops.every(({ size }) => size > 0))
+    .flatMap((part) =>
+      withShortSums({ ...part, loops: part.loops.filter(({ size }) => size > 1) }, algebra, target, lengths),
+    );
+}
+
+/** A nest's loops, each list innermost first. A partial sum has all of `inner`, and `length` turns of `cut`. */
+interface CutSum {
+  readonly kept: readonly Loop[];
+  readonly inner: readonly Loop[];
+  readonly cut: Loop;
+  readonly outer: readonly Loop[];
+  readonly length: number;
+}
+
+/** Undefined if the sums are short enough. */
+export function cutOf(nest: Nest, arrangement: Arrangement): CutSum | undefined {
   const summed = nest.loops.filter((loop) => !loop.out);
   const terms = turnsOf(summed);
   const limit = longestPart(arrangement, turnsOf(nest.loops) / terms, terms);
-  if (terms <= limit) return [{ ...nest, arrangement }];
+  if (terms <= limit) return undefined;
 
   const inner: Loop[] = [];
   const outer = ordered(summed, ({ a, b }) => Math.min(Math.abs(a || b), Math.abs(b || a)));
   while (turnsOf(inner) * outer[0].size <= limit) inner.push(outer.shift()!);
   const cut = outer.shift()!;
-  const length = partLength(cut.size, Math.floor(limit / turnsOf(inner)));
-  const [fullParts, rest] = [Math.floor(cut.size / length), cut.size % length];
-
-  // The partial sums are laid out as the result is, one after another.
-  let stride = 1;
-  const laidOut = (loop: Loop): Loop => ({ ...loop, out: (stride *= loop.size) / loop.size });
   const kept = ordered(
     nest.loops.filter((loop) => loop.out),
     (loop) => loop.out,
   );
-  const shared = [...kept.map(laidOut), ...inner];
+  return { kept, inner, cut, outer, length: partLength(cut.size, Math.floor(limit / turnsOf(inner))) };
+}
+
+/**
+ * Three nests: the full parts and the short one, which fill so many `elements` of a buffer, and their total. Their
+ * loops may have size 0 or 1.
+ */
+export function partialSums(
+  nest: Omit<Nest, "loops">,
+  { kept, inner, cut, outer, length }: CutSum,
+  buffer: number,
+  rest: number = cut.size % length,
+): { nests: Nest[]; elements: number } {
+  const fullParts = Math.floor(cut.size / length);
+  // The partial sums are laid out as the result is, one after another.
+  let stride = 1;
+  const laidOut = ({ size, a, b }: Loop): Loop => ({ size, a, b, out: (stride *= size) / size });
+  const own = kept.map(laidOut);
   const results = stride;
   const parts = laidOut({ size: Math.ceil(cut.size / length), a: cut.a * length, b: cut.b * length, out: 0 });
-  shared.push(...outer.map(laidOut));
-  const partial = { buffer: lengths.push(stride) - 1, offset: 0 };
+  const shared = own.concat(inner, outer.map(laidOut));
 
   const part = (first: number, count: number, size: number): Nest => ({
-    loops: [...shared, { ...parts, size: count }, { ...cut, size }].filter((loop) => loop.size > 1),
+    loops: [...shared, { size: count, a: parts.a, b: parts.b, out: parts.out }, { size, a: cut.a, b: cut.b, out: 0 }],
     a: moved(nest.a, first * parts.a),
     b: nest.b && moved(nest.b, first * parts.b),
-    out: moved(partial, first * parts.out),
+    out: { buffer, offset: first * parts.out },
   });
-  const total: Nest = {
-    loops: [
-      ...kept.map(({ size, out }, index) => ({ size, a: shared[index].out, b: 0, out })),
-      { size: stride / results, a: results, b: 0, out: 0 },
-    ],
-    a: partial,
-    b: undefined,
-    out: nest.out,
-  };
-  const replacements = [part(0, fullParts, length), ...(rest ? [part(fullParts, 1, rest)] : []), total];
-  return replacements.flatMap((replacement) => withShortSums(replacement, algebra, target, lengths));
+  const loops = kept.map(({ size, out }, index) => ({ size, a: own[index].out, b: 0, out }));
+  loops.push({ size: stride / results, a: results, b: 0, out: 0 });
+  const total: Nest = { loops, a: { buffer, offset: 0 }, b: undefined, out: nest.out };
+  return { nests: [part(0, fullParts, length), part(fullParts, 1, rest), total], elements: stride };
 }
 
 function longestPart({ kernel, groups, longestSum, cycles }: Arrangement, results: number, terms: number): number {

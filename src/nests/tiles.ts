@@ -110,7 +110,7 @@ function greatestDivisor(x: number, y: number): number {
 }
 
 /** One register tile, and for each loop the extents that waste no part of one. */
-function smallestTile({ kernel, groups, staged }: Staging, tariff: Tariff): [start: Box, units: Box] {
+export function smallestTile({ kernel, groups, staged }: Staging, tariff: Tariff): [start: Box, units: Box] {
   const { machine, algebra } = tariff;
   const vector = lanesPerVector(tariff);
   const rows = kernel === "product" ? (machine.tileRows * algebra.scalarBytes) / algebra.elementBytes : 4;

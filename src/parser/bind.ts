@@ -18,7 +18,7 @@ interface Binding {
 
 /**
  * Joins an equation to its operands' shapes. Labels are numbered as first met, so two equations that
- * differ only in their labels' names give the same numbers. Groups are not seen: `bindGrouped` splits them first.
+ * differ only in their labels' names give the same numbers. An equation that may have groups needs `bindGrouped`.
  */
 export function bind(equation: ParsedEquation, shapes: readonly Shape[]): Network {
   checkOperandCount(equation, shapes.length);

@@ -36,12 +36,14 @@ export interface Grouping {
   readonly isRepeated?: readonly boolean[];
 }
 
+export interface Bound {
+  readonly network: Network;
+  /** Set if the caller's axes are not the network's. */
+  readonly grouping?: Grouping;
+}
+
 /** `bind`, for any equation. */
-export function bindGrouped(
-  equation: ParsedEquation,
-  shapes: readonly Shape[],
-  sizes: Sizes | undefined,
-): { network: Network; grouping?: Grouping } {
+export function bindGrouped(equation: ParsedEquation, shapes: readonly Shape[], sizes: Sizes | undefined): Bound {
   const { inputs, output } = equation;
   const hasGroups = output.groups.length > 0 || inputs.some(({ groups }) => groups.length > 0);
   if (!hasGroups && !sizes) return { network: bind(equation, shapes) };

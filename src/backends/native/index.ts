@@ -13,8 +13,9 @@ import type { Entry, Status } from "../entry.js";
 import { JS_TRAITS, jsBackend } from "../js.js";
 import { withSparse } from "../sparse.js";
 import { wasmUnavailable } from "../wasm/index.js";
+import { lowerByClass } from "./classes.js";
 import { nativeExecutable, whenLowered } from "./compile.js";
-import { lowerForNative, nativeTarget, type NativeCode } from "./lower.js";
+import { nativeTarget, type NativeCode } from "./lower.js";
 
 let loaded: NativeKernels | string | undefined;
 let target: Target<Staging> | undefined;
@@ -51,7 +52,7 @@ function nativeBackend(yields: boolean): Backend<Dense> {
       if (!algebra) return jsBackend.compile(program, constants);
       // The registry hands this backend out only once its status is good.
       const { addon, machine } = loaded as NativeKernels;
-      const lowering = lowerForNative(program, algebra, (target ??= nativeTarget(machine)));
+      const lowering = lowerByClass(program, algebra, (target ??= nativeTarget(machine)));
       const executable = (code: NativeCode): Executable<Dense> =>
         nativeExecutable(addon, program, code, constants, yields);
       return yields ? whenLowered(lowering, executable) : executable(atOnce(lowering));

@@ -23,8 +23,8 @@ export interface NativeCode {
   readonly cycles: number;
 }
 
-const TILE_LIMITS: TileLimits = { turns: abi.MAX_TURNS, lines: abi.MAX_LINES, stageBytes: abi.STAGE_BYTES };
-const FUSION_LIMITS: FusionLimits = {
+export const TILE_LIMITS: TileLimits = { turns: abi.MAX_TURNS, lines: abi.MAX_LINES, stageBytes: abi.STAGE_BYTES };
+export const FUSION_LIMITS: FusionLimits = {
   steps: abi.MAX_FUSED_VIEWS / 2 - 1,
   cuts: abi.MAX_FUSED_LOOPS,
   bytes: abi.PRIVATE_BYTES,
@@ -46,7 +46,7 @@ interface NativeLowering {
 }
 
 export function* lowerForNative(program: Program, algebra: Algebra, target: Target<Staging>): Gradual<NativeCode> {
-  const { inputs, outputs, sizes } = program;
+  const { inputs, sizes } = program;
   const places = yield* placeValues(program, algebra, target);
   const lengths = places.map((_, value) => sizeOf(labelsOf(program, value), sizes));
   const lowering = { program, algebra, target, places, lengths, tilings: [new Map(), new Map()] };
@@ -56,16 +56,26 @@ export function* lowerForNative(program: Program, algebra: Algebra, target: Targ
     jobs.push(...(fused ?? (yield* stepsTiled(lowering, fusion.values, (value) => places[value], sizes, true))));
   }
 
-  const given = [...inputs.keys(), ...outputs];
-  const addresses = new Map(given.map((value, array): [number, Address] => [value, { array, byte: 0 }]));
-  const arenaBytes = allocate(lowering, jobs, addresses, given.length);
+  const { addresses, arenaBytes } = addressesOf(lowering, jobs);
   const code = [inputs.length, +(arenaBytes > 0)];
   for (const job of jobs) {
     yield;
     code.push(...encodeJob(job, algebra, addresses));
   }
   const cycles = jobs.reduce((sum, job) => sum + cyclesOf(job), 0);
-  return { code: Float64Array.from(code), arenaBytes: arenaBytes && arenaBytes + abi.ARENA_SLACK, cycles };
+  return { code: Float64Array.from(code), arenaBytes, cycles };
+}
+
+/** Inputs and outputs are arrays of their own, and all else lies in the arena. */
+export function addressesOf(
+  lowering: Pick<NativeLowering, "program" | "lengths" | "algebra">,
+  jobs: readonly NativeJob[],
+): { addresses: Map<number, Address>; arenaBytes: number } {
+  const { inputs, outputs } = lowering.program;
+  const given = [...inputs.keys(), ...outputs];
+  const addresses = new Map(given.map((value, array): [number, Address] => [value, { array, byte: 0 }]));
+  const arenaBytes = allocate(lowering, jobs, addresses, given.length);
+  return { addresses, arenaBytes: arenaBytes && arenaBytes + abi.ARENA_SLACK };
 }
 
 function cyclesOf(job: NativeJob): number {
@@ -101,7 +111,7 @@ function tiled({ algebra, target, lengths, tilings }: NativeLowering, nest: Nest
 
 /** Gives each buffer that has no address yet a place in one array, for as long as it is in use. Returns that array's size. */
 function allocate(
-  { lengths, algebra }: NativeLowering,
+  { lengths, algebra }: Pick<NativeLowering, "lengths" | "algebra">,
   jobs: readonly NativeJob[],
   addresses: Map<number, Address>,
   array: number,

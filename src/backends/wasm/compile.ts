@@ -12,6 +12,14 @@ import type { Floats } from "./transfer.js";
 /** Starting a worker costs as much as many small jobs, so none starts until this many could have been shared. */
 const JOBS_BEFORE_THREADS = 100;
 
+/** An expression's executables for different sizes have the same constants, and share one copy of them. */
+const sharedResidents = /* @__PURE__ */ new WeakMap<object, Residents>();
+
+function residentsOf(constants: object, arrays: ReadonlyMap<number, Floats>): Residents {
+  if (!sharedResidents.has(constants)) sharedResidents.set(constants, new Residents(arrays));
+  return sharedResidents.get(constants)!;
+}
+
 export function compileSimd(
   program: Program,
   algebra: Algebra,
@@ -20,7 +28,7 @@ export function compileSimd(
 ): Executable<Dense> {
   const { dtype, outputs } = program;
   const fixed = new Map([...(constants ?? [])].map(([input, { data }]) => [input, data as Floats]));
-  const residents = fixed.size > 0 ? new Residents(fixed) : undefined;
+  const residents = fixed.size > 0 ? residentsOf(constants!, fixed) : undefined;
   const shapes = outputs.map((value) => labelsOf(program, value).map((label) => program.sizes[label]));
   const usual = schedule(program, algebra, residents?.offsets ?? new Map(), limits);
   let withoutResidents: Schedule | undefined;

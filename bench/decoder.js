@@ -61,14 +61,26 @@ const float16Of = (floats) =>
     (bits) => bits && ((bits >>> 16) & 0x8000) | (((bits & 0x7fffffff) >>> 13) - (112 << 10)),
   );
 
+function weightsOf(sizes) {
+  const choices = bfloat16Of(scaled(2 ** -7));
+  const shapes = Object.entries(weightShapes(sizes));
+  return Object.fromEntries(shapes.map(([name, shape]) => [name, drawn(shape, choices, "bfloat16")]));
+}
+
+/** Lets V8 compile the JavaScript, as a whole model's first tokens would, on shapes that no timed call has. */
+function warmUp() {
+  const weights = weightsOf({ width: 64, groups: 2, heads: 3, depth: 16, hidden: 96 });
+  const layer = decoderLayer(weights, ...[0, 1].map(() => drawn([2, 2000, 16], WHOLE)));
+  for (let position = 0; position < 2000; position++) layer(drawn([64], WHOLE), position);
+}
+
 async function benchLayers() {
+  warmUp();
   const small = { width: 768, groups: 12, heads: 1, depth: 64, hidden: 2048 };
   const large = { width: 2048, groups: 8, heads: 4, depth: 64, hidden: 8192 };
   head("Width", "Tokens before", "einpath", "PyTorch, bfloat16", "PyTorch, float32", "Over the faster");
   for (const sizes of [small, large]) {
-    const choices = bfloat16Of(scaled(2 ** -7));
-    const shapes = Object.entries(weightShapes(sizes));
-    const weights = Object.fromEntries(shapes.map(([name, shape]) => [name, drawn(shape, choices, "bfloat16")]));
+    const weights = weightsOf(sizes);
     for (const first of [100, 2000]) await benchLayer(sizes, weights, first);
   }
 }

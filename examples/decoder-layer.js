@@ -1,6 +1,6 @@
 // A transformer decoder layer in the manner of Llama: grouped-query attention and a gated feed-forward network.
 // Position encodings and the norms' gains are left out. decoder.js runs it, and ../bench/decoder.js times it.
-import { contract, subarray, tensor } from "einpath";
+import { contract, reduce, subarray, tensor } from "einpath";
 
 /** The shape of each weight, as a checkpoint has it. Every one of the `groups` of keys and values serves `heads` queries. */
 export function weightShapes({ width, groups, heads, depth, hidden }) {
@@ -12,6 +12,7 @@ export function weightShapes({ width, groups, heads, depth, hidden }) {
 /** Gives a function from a token and its position to the layer's output. The weights are read as they are stored. */
 export function decoderLayer({ q, k, v, o, gate, up, down }, keys, values) {
   const sizes = { g: keys.shape[0], d: keys.shape[2] };
+  const scale = tensor(sizes.d ** -0.5, { dtype: "float32" });
   return (token, position) => {
     const x = tensor(token);
     const input = normalised(x);
@@ -19,9 +20,8 @@ export function decoderLayer({ q, k, v, o, gate, up, down }, keys, values) {
     contract("(gd)i,i->gd", v, input, { sizes, out: subarray(values, [null, position]) });
 
     const soFar = [null, [0, position + 1]];
-    const query = contract("(ghd)i,i->ghd", q, input, { sizes });
-    const scores = contract("ghd,gsd->ghs", query, subarray(keys, soFar));
-    softmax(scores.data, position + 1, sizes.d ** -0.5);
+    const query = contract("(ghd)i,i,->ghd", q, input, scale, { sizes });
+    const scores = softmax(contract("ghd,gsd->ghs", query, subarray(keys, soFar)));
     const attended = contract("ghs,gsd->ghd", scores, subarray(values, soFar));
     contract("o(ghd),ghd->o", o, attended, { out: x, accumulate: true });
 
@@ -37,11 +37,11 @@ function normalised(x) {
   return contract("i,->i", x, 1 / Math.sqrt(meanSquare + 1e-6), { dtype: "float32" });
 }
 
-function softmax(scores, length, scale) {
-  for (let start = 0, end = length; start < scores.length; start = end, end += length) {
-    let [most, sum] = [-Infinity, 0];
-    for (let s = start; s < end; s++) if (scores[s] > most) most = scores[s];
-    for (let s = start; s < end; s++) sum += scores[s] = Math.exp(scale * (scores[s] - most));
-    for (let s = start; s < end; s++) scores[s] /= sum;
-  }
+/** Along the last axis, in place. */
+function softmax(scores) {
+  const { data, shape } = scores;
+  reduce(scores, "logsumexp", { axes: -1 }).data.forEach((logTotal, row) => {
+    for (let at = row * shape[2], end = at + shape[2]; at < end; at++) data[at] = Math.exp(data[at] - logTotal);
+  });
+  return scores;
 }

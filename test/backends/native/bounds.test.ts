@@ -10,6 +10,8 @@ import { bytesOf, callOf } from "./direct.js";
 import { kernels, MODEST, whimsical } from "./programs.js";
 
 const numRuns = Number(process.env.EINPATH_RUNS ?? 25);
+/** A fused job is large, and very slow under the sanitizers. So with fewer runs, it gets one change in this many. */
+const THINNING = Math.ceil((25 / numRuns) ** 3);
 const GUARD = Buffer.alloc(1024, 0xa5);
 
 const SEMIRINGS = [
@@ -41,7 +43,8 @@ const FUSED = [
 ];
 function fusedCall([equation, ...shapes]) {
   const operands = shapes.map((shape) => filled(shape, "float64"));
-  return { equation, inputs: operands.length, ...callOf(programOf(equation, operands), operands, MODEST) };
+  const call = callOf(programOf(equation, operands), operands, MODEST);
+  return { equation, inputs: operands.length, thinning: THINNING, ...call };
 }
 
 /** Runs any code on copies of the arrays: first between guards, and then in allocations that end where they do. */
@@ -64,16 +67,18 @@ const near = (word) => [0, 1, 2, 3, 5, -1, word - 1, word + 1, word + 0.5, 2 * w
 const FAR = [64, 4097, 2 ** 31, 2 ** 32 + 1, 2 ** 53, -(2 ** 53), 2 ** 63, Infinity, NaN];
 
 /** A huge size is refused unless its loop's strides are all 0, which no single change can bring about as well. */
-function changeEachWord({ code, arrays }) {
+function changeEachWord({ code, arrays, thinning = 1 }) {
   const run = runner(arrays);
   expect(run(code)).not.toBe(OUT_OF_BOUNDS);
+  let trials = 0;
+  const sometimes = (...args) => trials++ % thinning === 0 && run(...args);
   code.forEach((word, at) => {
-    for (const value of new Set([...near(word), ...FAR])) run(code.with(at, value));
+    for (const value of new Set([...near(word), ...FAR])) sometimes(code.with(at, value));
   });
   // The first word and the first job's length are read before any pause.
   for (const at of [0, 2]) expect(run(code.with(at, NaN))).toBe(OUT_OF_BOUNDS);
-  for (let length = 0; length < code.length; length++) run(code.slice(0, length));
-  for (const value of [...near(code.length), ...FAR]) for (const other of [0, value]) run(code, [other, value]);
+  for (let length = 0; length < code.length; length++) sometimes(code.slice(0, length));
+  for (const value of [...near(code.length), ...FAR]) for (const other of [0, value]) sometimes(code, [other, value]);
 }
 
 function shortenEachArray({ code, arrays, inputs }) {
@@ -98,11 +103,11 @@ describe.runIf(kernels)("the addon", () => {
     const calls = fc.oneof({ arbitrary: smallCalls, weight: 20 }, fc.constantFrom(...FUSED).map(fusedCall));
     const outcomes = new Set();
     fc.assert(
-      fc.property(fc.noShrink(calls), fc.nat(), ({ code, arrays }, state) => {
+      fc.property(fc.noShrink(calls), fc.nat(), ({ code, arrays, thinning = 1 }, state) => {
         const below = (count) => ((state = (Math.imul(state, 1664525) + 1013904223) >>> 0) >>> 8) % count;
         const run = runner(arrays);
         // A change that is accepted is kept for a while, which leads to code that no single change could.
-        for (let trial = 0, kept = code; trial < 1500; trial++) {
+        for (let trial = 0, kept = code; trial < (60 * numRuns) / thinning; trial++) {
           const at = below(code.length);
           const choices = near(code[below(4) ? at : below(code.length)]).filter((value) => Math.abs(value) < 9000);
           const changed = (trial % 60 ? kept : code).with(at, choices[below(choices.length)]);

@@ -5,13 +5,13 @@ import type { Tensor as TensorClass } from "./core/tensor.js";
 import type { StoredDType, View as ViewClass } from "./operands/view.js";
 import type { Plan as PlanClass } from "./plan/plan.js";
 
-export { argContract } from "./api/arg-contract.js";
+export { argContract, argContractAsync } from "./api/arg-contract.js";
 export { defineBackend, listBackends } from "./api/backends.js";
 export { contract, contractAsync } from "./api/contract.js";
 export { contractPath, contractPathAsync } from "./api/contract-path.js";
-export { contractScaled } from "./api/contract-scaled.js";
+export { contractScaled, contractScaledAsync } from "./api/contract-scaled.js";
 export { contractExpression } from "./api/expression.js";
-export { gradient } from "./api/gradient.js";
+export { gradient, gradientAsync } from "./api/gradient.js";
 export { mapChunks } from "./api/map-chunks.js";
 export { reduce, reduceAsync } from "./api/reduce.js";
 export { sharedIntermediates } from "./api/sharing.js";

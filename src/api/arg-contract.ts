@@ -1,13 +1,16 @@
+import { drive, settle, type Task } from "../core/drive.js";
 import { counted, EinpathError } from "../core/errors.js";
 import type { Label } from "../core/network.js";
+import type { Source } from "../core/source.js";
 import type { Tensor } from "../core/tensor.js";
+import { ASYNC } from "../engine/async-mode.js";
 import { findBest } from "../engine/best.js";
 import { planRequest, requestOf } from "../engine/evaluate.js";
 import { resultShape, splitRequest } from "../engine/grouping.js";
-import { SYNC } from "../engine/mode.js";
+import { SYNC, type Mode } from "../engine/mode.js";
 import type { ContractOptions } from "../engine/options.js";
 import { deliver, readOut } from "../engine/out.js";
-import type { Planned } from "../engine/planning.js";
+import type { Operand } from "../operands/read.js";
 import { quote } from "../parser/equation.js";
 import { popOptions } from "./arguments.js";
 import type { Arguments, OneForEachTerm } from "./contract.js";
@@ -42,15 +45,35 @@ export function argContract<
   ...args: Arguments<ContractOptions> & OneForEachTerm<`${Head}${Tail}`, Length, Kind, Sized, ContractOptions>
 ): BestAssignment;
 export function argContract(equation: unknown, ...args: unknown[]): BestAssignment {
-  const options = checkOptions<ContractOptions>(popOptions(args), CONTRACT_CHECKS, "argContract");
+  return drive(bestIn(SYNC, equation, args, "argContract")) as BestAssignment;
+}
+
+/** `argContract` that leaves the event loop free. Files as operands are read whole. */
+export function argContractAsync<
+  Head extends string,
+  Tail extends string,
+  Length,
+  Kind extends string = string,
+  Sized = undefined,
+>(
+  equation: CheckedEquation<Head, Tail, Kind, Sized>,
+  ...args: Arguments<ContractOptions, Operand | Source> &
+    OneForEachTerm<`${Head}${Tail}`, Length, Kind, Sized, ContractOptions, Operand | Source>
+): Promise<BestAssignment>;
+export async function argContractAsync(equation: unknown, ...args: unknown[]): Promise<BestAssignment> {
+  return drive(bestIn(ASYNC, equation, args, "argContractAsync"));
+}
+
+function* bestIn(mode: Mode, equation: unknown, args: unknown[], caller: string): Task<BestAssignment> {
+  const options = checkOptions<ContractOptions>(popOptions(args), CONTRACT_CHECKS, caller);
   if (!SELECTIVE.includes(options.semiring as string)) {
-    throw new EinpathError("option", `argContract needs the option semiring, as one of ${SELECTIVE.join(", ")}.`);
+    throw new EinpathError("option", `${caller} needs the option semiring, as one of ${SELECTIVE.join(", ")}.`);
   }
   if (options.accumulate) {
     throw new EinpathError("option", "argContract cannot accumulate: its assignment is for its own value alone.");
   }
-  const request = requestOf(SYNC, args, options);
-  const planned = planRequest(equation, request) as Planned;
+  const request = requestOf(mode, args, options);
+  const planned = yield* settle(planRequest(equation, request));
   const { sizes, names } = planned.network;
   const output = resultShape(planned);
   if (output.length > 0) {
@@ -63,7 +86,7 @@ export function argContract(equation: unknown, ...args: unknown[]): BestAssignme
     throw new EinpathError("shape", `Label ${quote(names[sizes.indexOf(0)])} has size 0, so there is no assignment.`);
   }
   const out = readOut(options, [], request);
-  const { value, indices } = findBest(planned, splitRequest(request, planned));
+  const { value, indices } = yield* findBest(planned, splitRequest(request, planned));
 
   const assignment = new Map<Label, number>();
   // A broadcast axis shares its name with the long axis, whose index is the one that counts.

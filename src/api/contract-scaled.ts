@@ -1,19 +1,20 @@
-import type { Backend } from "../backends/backend.js";
 import { overlaps } from "../core/boxes.js";
 import { elementCount, type Dense } from "../core/dense.js";
 import { isPlainFill, type Destination } from "../core/destination.js";
+import { drive, settle, type Task } from "../core/drive.js";
 import { bytesPerElement, isInexact } from "../core/dtype.js";
 import { EinpathError } from "../core/errors.js";
 import { semiringName } from "../core/semiring.js";
-import { isSink, isSource, type Sink } from "../core/source.js";
+import { isSink, isSource, type Sink, type Source } from "../core/source.js";
 import type { Tensor } from "../core/tensor.js";
+import { ASYNC } from "../engine/async-mode.js";
 import { compiledFor, planRequest, requestOf, runInMemory, type Request } from "../engine/evaluate.js";
 import { regrouped, resultShape, splitRequest } from "../engine/grouping.js";
-import { SYNC } from "../engine/mode.js";
+import { SYNC, type Mode } from "../engine/mode.js";
 import type { ContractOptions } from "../engine/options.js";
 import { deliver, readOut } from "../engine/out.js";
-import type { Planned } from "../engine/planning.js";
-import { largestEntry, rescaler, scaleByPower, type Rescaler } from "../engine/scaled.js";
+import { largestEntry, runRescaled, scaleByPower } from "../engine/scaled.js";
+import type { Operand } from "../operands/read.js";
 import { popOptions } from "./arguments.js";
 import type { Arguments, OneForEachTerm } from "./contract.js";
 import type { CheckedEquation } from "./equation-types.js";
@@ -26,8 +27,6 @@ interface ScaledResult {
   /** An integer; 0 for a result of zeros. */
   readonly exponent: number;
 }
-
-const rescalers = /* @__PURE__ */ new WeakMap<Backend, Rescaler>();
 
 /**
  * `contract` for values past the range of a float. Every intermediate is rescaled, with one exponent for
@@ -47,11 +46,31 @@ export function contractScaled<
   ...args: Arguments<ContractOptions> & OneForEachTerm<`${Head}${Tail}`, Length, Kind, Sized, ContractOptions>
 ): ScaledResult;
 export function contractScaled(equation: unknown, ...args: unknown[]): ScaledResult {
-  const options = checkOptions<ContractOptions>(popOptions(args), CONTRACT_CHECKS, "contractScaled");
+  return drive(scaledIn(SYNC, equation, args, "contractScaled")) as ScaledResult;
+}
+
+/** `contractScaled` on any backend, with files as operands. The result is in memory. */
+export function contractScaledAsync<
+  Head extends string,
+  Tail extends string,
+  Length,
+  Kind extends string = string,
+  Sized = undefined,
+>(
+  equation: CheckedEquation<Head, Tail, Kind, Sized>,
+  ...args: Arguments<ContractOptions, Operand | Source> &
+    OneForEachTerm<`${Head}${Tail}`, Length, Kind, Sized, ContractOptions, Operand | Source>
+): Promise<ScaledResult>;
+export async function contractScaledAsync(equation: unknown, ...args: unknown[]): Promise<ScaledResult> {
+  return drive(scaledIn(ASYNC, equation, args, "contractScaledAsync"));
+}
+
+function* scaledIn(mode: Mode, equation: unknown, args: unknown[], caller: string): Task<ScaledResult> {
+  const options = checkOptions<ContractOptions>(popOptions(args), CONTRACT_CHECKS, caller);
   if (options.accumulate) {
     throw new EinpathError("option", "contractScaled cannot accumulate: out holds a mantissa, without its exponent.");
   }
-  const given = requestOf(SYNC, args, options);
+  const given = requestOf(mode, args, options);
   const isFloat = isInexact(given.dtype);
   if (given.semiring.mul !== "multiply" || options.semiring === "or-and" || (!isFloat && options.dtype)) {
     const what = given.semiring.mul === "multiply" ? given.dtype : semiringName(given.semiring);
@@ -60,19 +79,20 @@ export function contractScaled(equation: unknown, ...args: unknown[]): ScaledRes
       `contractScaled rescales products of floats, so it cannot compute in ${what}.`,
     );
   }
-  if (!rescalers.has(given.backend)) rescalers.set(given.backend, rescaler(given.backend));
-  const { backend, measure } = rescalers.get(given.backend)!;
-  const planned = planRequest(equation, given) as Planned;
+  if (options.runner) {
+    throw new EinpathError("unsupported", `${caller} takes no runner, whose jobs carry no exponent.`);
+  }
+  const planned = yield* settle(planRequest(equation, given));
 
-  const scaled = { ...splitRequest(given, planned), backend, dtype: isFloat ? given.dtype : "float64" };
+  const scaled = { ...splitRequest(given, planned), dtype: isFloat ? given.dtype : "float64" };
   const out = readOut(options, resultShape(planned), scaled);
-  const contraction = compiledFor(planned, scaled);
   const { target, maxMemoryBytes } = placeOfResult(given, out);
-  // What a cache keeps from a run in pieces is an ordinary array, without its exponent.
-  const request = contraction.needsLoop(scaled)
-    ? { ...scaled, options: { ...options, cache: undefined, maxMemoryBytes } }
-    : scaled;
-  const { tensor, exponent } = measure(() => runInMemory(contraction, request, request.operands, target)[0]);
+  const { tensor, exponent } = yield* runRescaled(given.backend, (backend) => {
+    const contraction = compiledFor(planned, { ...scaled, backend });
+    // What a cache keeps from a run in pieces is an ordinary array, without its exponent.
+    const request = contraction.needsLoop(scaled) ? { ...scaled, options: { ...options, cache: undefined, maxMemoryBytes } } : scaled;
+    return runInMemory(contraction, request, request.operands, target);
+  });
   const decimal = toDecimal(tensor, exponent);
   return { mantissa: deliver(regrouped(tensor, planned), out, options) as Tensor, exponent: decimal };
 }

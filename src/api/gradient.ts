@@ -1,16 +1,18 @@
 import { copyOf, filled, formatShape, sameList, type Dense } from "../core/dense.js";
+import { drive, settle, type Task } from "../core/drive.js";
 import { isInteger, promote } from "../core/dtype.js";
 import { describe, EinpathError } from "../core/errors.js";
 import { isSumProduct } from "../core/semiring.js";
 import { isSparse, withEntries } from "../core/sparse.js";
+import type { Source } from "../core/source.js";
 import type { Tensor } from "../core/tensor.js";
+import { ASYNC } from "../engine/async-mode.js";
 import { compiledFor, planRequest, requestOf, type Request } from "../engine/evaluate.js";
 import { regrouped, resultShape, splitRequest, ungrouped } from "../engine/grouping.js";
 import { logPass } from "../engine/marginals.js";
-import { SYNC } from "../engine/mode.js";
+import { SYNC, type Mode } from "../engine/mode.js";
 import type { ContractOptions } from "../engine/options.js";
 import { deliver, readOut } from "../engine/out.js";
-import type { Planned } from "../engine/planning.js";
 import { productPass } from "../engine/reverse.js";
 import { cast } from "../operands/cast.js";
 import { readOperand, type Operand, type SparseOperand } from "../operands/read.js";
@@ -65,11 +67,47 @@ export function gradient<
   ...args: Arguments<GradientOptions> & OneForEachTerm<`${Head}${Tail}`, Length, Kind, Sized, GradientOptions>
 ): Gradients<Tensor | SparseMatrix>;
 export function gradient(equation: unknown, ...args: unknown[]): Gradients<Tensor | SparseMatrix> {
+  return drive(gradientIn(SYNC, equation, args, "gradient")) as Gradients<Tensor | SparseMatrix>;
+}
+
+/** `gradient` on any backend, with files as operands. The results are in memory. */
+export function gradientAsync<
+  Head extends string,
+  Tail extends string,
+  Length,
+  Kind extends string = string,
+  Sized = undefined,
+>(
+  equation: CheckedEquation<Head, Tail, Kind, Sized>,
+  ...args: Arguments<GradientOptions, DenseOperand | Source> &
+    OneForEachTerm<`${Head}${Tail}`, Length, Kind, Sized, GradientOptions, Operand | Source>
+): Promise<Gradients>;
+export function gradientAsync<
+  Head extends string,
+  Tail extends string,
+  Length,
+  Kind extends string = string,
+  Sized = undefined,
+>(
+  equation: CheckedEquation<Head, Tail, Kind, Sized>,
+  ...args: Arguments<GradientOptions, Operand | Source> &
+    OneForEachTerm<`${Head}${Tail}`, Length, Kind, Sized, GradientOptions, Operand | Source>
+): Promise<Gradients<Tensor | SparseMatrix>>;
+export async function gradientAsync(equation: unknown, ...args: unknown[]): Promise<Gradients<Tensor | SparseMatrix>> {
+  return drive(gradientIn(ASYNC, equation, args, "gradientAsync"));
+}
+
+function* gradientIn(
+  mode: Mode,
+  equation: unknown,
+  args: unknown[],
+  caller: string,
+): Task<Gradients<Tensor | SparseMatrix>> {
   const checks = { ...CONTRACT_CHECKS, cotangent: () => {}, wrt: must("a list of operand positions", Array.isArray) };
-  const options = checkOptions<GradientOptions>(popOptions(args), checks, "gradient");
+  const options = checkOptions<GradientOptions>(popOptions(args), checks, caller);
   const given = options.cotangent === undefined ? undefined : readOperand(options.cotangent, COTANGENT);
-  const request = differentiable(requestOf(SYNC, args, options), given);
-  const planned = planRequest(equation, request) as Planned;
+  const request = differentiable(requestOf(mode, args, options), given);
+  const planned = yield* settle(planRequest(equation, request));
   const wrt = readWrt(options.wrt, args.length);
 
   const shape = resultShape(planned);
@@ -84,7 +122,12 @@ export function gradient(equation: unknown, ...args: unknown[]): Gradients<Tenso
   const cotangent = given ? cast(given, request.dtype, COTANGENT) : filled(shape, request.dtype, 1);
   const distinct = [...new Set(wrt)];
   const pass = isSumProduct(request.semiring) ? productPass : logPass;
-  const { value, adjoints } = pass(planned, splitRequest(request, planned), distinct, ungrouped(cotangent, planned));
+  const { value, adjoints } = yield* pass(
+    planned,
+    splitRequest(request, planned),
+    distinct,
+    ungrouped(cotangent, planned),
+  );
 
   const unused = new Map(distinct.map((operand, index) => [operand, adjoints[index]]));
   const gradients = wrt.map((operand) => {

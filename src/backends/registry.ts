@@ -56,6 +56,6 @@ export function cannotRun(name: string, reason: string): EinpathError {
 export function refuseAsynchronous(name: string): never {
   throw new EinpathError(
     "backend",
-    `The backend "${name}" is asynchronous: use contractAsync, reduceAsync, spmmAsync or an expression's async().`,
+    `The backend "${name}" is asynchronous: use contractAsync, the Async form of another function, or an expression's async().`,
   );
 }

@@ -3,11 +3,11 @@ import { jsBackend } from "../backends/js.js";
 import { restrict } from "../chunks/restrict.js";
 import { subview } from "../core/boxes.js";
 import { elementCount, filled, isContiguous, type Dense, type Stored } from "../core/dense.js";
+import type { Task } from "../core/drive.js";
 import { bytesPerElement } from "../core/dtype.js";
 import { EinpathError } from "../core/errors.js";
 import { formatBytes } from "../core/format.js";
 import { shapeOf } from "../core/network.js";
-import { isSource } from "../core/source.js";
 import { entriesOf, isSparse, withEntries } from "../core/sparse.js";
 import { backtrack } from "../kernels/js/backtrack.js";
 import { castOperands } from "../operands/inputs.js";
@@ -16,7 +16,7 @@ import { bytesOf } from "../program/footprint.js";
 import { lower } from "../program/lower.js";
 import type { Program } from "../program/program.js";
 import { Contraction } from "./contraction.js";
-import { compiledFor, runInMemory, type Request } from "./evaluate.js";
+import { compiledFor, runInMemory, withFilesRead, type Request } from "./evaluate.js";
 import { SYNC } from "./mode.js";
 import type { Planned } from "./planning.js";
 import { logarithms, productOf, rangeOf, staysInRange } from "./products.js";
@@ -29,21 +29,22 @@ interface Best {
 }
 
 /** Products that could leave the dtype's range would tie at 0 or ∞, or wrap, so their logarithms are compared. */
-export function findBest(planned: Planned, request: Request): Best {
+export function* findBest(planned: Planned, given: Request): Task<Best> {
+  const request = yield* withFilesRead(given);
   const { dtype, options } = request;
   const search = planned.schedule.sliced.length > 0 ? bestOfSlices : bestOf;
-  if (options.semiring !== "max-product" || request.operands.some(isSource)) return search(planned, request);
+  if (options.semiring !== "max-product") return yield* search(planned, request);
   const operands = converted(request, 0);
   const entries = operands.map((operand) => (isSparse(operand) ? entriesOf(operand) : operand));
   const ranges = entries.map(rangeOf);
-  if (staysInRange(ranges, dtype)) return search(planned, request);
+  if (staysInRange(ranges, dtype)) return yield* search(planned, request);
 
   checkHeld(
     request,
     entries.reduce((total, { data }) => total + 8 * data.length, 0),
   );
   const logs = operands.map((operand, at) => withEntries(operand, logarithms(entries[at], ranges[at].most)));
-  const { indices } = search(planned, {
+  const { indices } = yield* search(planned, {
     ...request,
     operands: logs,
     identities: logs,
@@ -58,11 +59,11 @@ export function findBest(planned: Planned, request: Request): Best {
   });
   // Logarithms cannot tell long integers apart. If the best product fits, any that wraps is later multiplied by 0.
   const rough = productOf(factors.map(Number), "float64");
-  if (dtype === "int64" && rough > 2 ** 31 && rough < 2 ** 63 * (1 - 1e-9)) return search(planned, request);
+  if (dtype === "int64" && rough > 2 ** 31 && rough < 2 ** 63 * (1 - 1e-9)) return yield* search(planned, request);
   return { value: filled([], dtype, productOf(factors, dtype)), indices };
 }
 
-function bestOf(planned: Planned, request: Request): Best {
+function* bestOf(planned: Planned, request: Request): Task<Best> {
   const keepAll = (program: Program): Program => ({
     ...program,
     outputs: program.steps.map((_, index) => program.inputs.length + index),
@@ -73,7 +74,7 @@ function bestOf(planned: Planned, request: Request): Best {
     request,
     program.outputs.reduce((total, value) => total + bytesOf(program, value), 0),
   );
-  const results = runInMemory(contraction, request, request.operands);
+  const results = yield* runInMemory(contraction, request, request.operands);
   const values = [...operands, ...results];
   const indices = backtrack(program, values, (step, assignment) => chooseSparse(program, step, values, assignment));
   return { value: results[results.length - 1], indices };
@@ -88,7 +89,7 @@ function converted(request: Request, bytes: number): readonly Dense[] {
     bytes += (isSparse(operand) ? operand.storedEntries : elementCount(operand.shape)) * bytesPerElement(dtype);
   }
   checkHeld(request, bytes);
-  return operands.some(isSource) ? operands : castOperands(operands, dtype);
+  return castOperands(operands, dtype);
 }
 
 function checkHeld({ options: { maxMemoryBytes = Infinity } }: Request, bytes: number): void {
@@ -127,10 +128,10 @@ function bestAmong(program: Program, labels: readonly number[], optima: Dense): 
 }
 
 /** Finds each slice's optimum, by keeping the sliced labels as the output, then backtracks within the best slice. */
-function bestOfSlices({ network, schedule }: Planned, request: Request): Best {
+function* bestOfSlices({ network, schedule }: Planned, request: Request): Task<Best> {
   const { sliced, tree } = schedule;
   const program = lower({ ...network, output: sliced }, schedule, request.dtype, request.semiring);
-  const [optima] = runInMemory(new Contraction(request.backend, program, sliced), request, request.operands);
+  const [optima] = yield* runInMemory(new Contraction(request.backend, program, sliced), request, request.operands);
   const fixed = bestAmong(program, sliced, optima);
 
   const sizes = network.sizes.map((size, label) => (sliced.includes(label) ? 1 : size));
@@ -139,7 +140,7 @@ function bestOfSlices({ network, schedule }: Planned, request: Request): Best {
   );
   const slice: Planned = { network: { ...network, sizes }, schedule: { tree, sliced: [] }, compiled: [] };
   const options = { ...request.options, cache: undefined, onProgress: undefined };
-  const { value, indices } = bestOf(slice, { ...request, operands, options });
+  const { value, indices } = yield* bestOf(slice, { ...request, operands, options });
   return { value, indices: indices.map((index, label) => index + fixed[label]) };
 }
 

@@ -1,10 +1,13 @@
 import type { Backend } from "../backends/backend.js";
-import type { Dense } from "../core/dense.js";
-import type { MaybePromise } from "../core/drive.js";
+import { elementCount, type Dense } from "../core/dense.js";
+import { settle, type MaybePromise, type Task } from "../core/drive.js";
+import { bytesPerElement } from "../core/dtype.js";
 import { EinpathError } from "../core/errors.js";
+import { formatBytes } from "../core/format.js";
 import type { Arithmetic } from "../core/semiring.js";
-import { isSink, type Input, type Source } from "../core/source.js";
+import { isSink, isSource, type Input, type Source } from "../core/source.js";
 import type { Tensor } from "../core/tensor.js";
+import { checkFits } from "../operands/fits.js";
 import { promotedDtype, readOperands } from "../operands/inputs.js";
 import type { Program } from "../program/program.js";
 import { Contraction, type Call } from "./contraction.js";
@@ -80,15 +83,41 @@ export function compiledFor(
   return contraction;
 }
 
-/** Runs for a synchronous caller that has more to do with the results, so the option `out` is left to it, unless it passes that on. */
-export function runInMemory(
+/** Runs for a caller that has more to do with the results, so the option `out` is left to it, unless it passes that on. */
+export function* runInMemory(
   contraction: Contraction,
   { mode, identities, options }: Request,
   operands: readonly Input[],
   out?: Dense,
-): Dense[] {
-  if (isSink(options.out)) throw new EinpathError("option", "A file as out needs contractAsync.");
+): Task<Dense[]> {
+  if (isSink(options.out)) {
+    throw new EinpathError("option", "A file as out needs contractAsync. This call gives its results in memory.");
+  }
   // An operand that the library adds, such as a cotangent, stands for itself.
   const all = operands.map((operand, index) => identities[index] ?? operand);
-  return runCall(contraction, { mode, operands, identities: all, options, out }) as Dense[];
+  return (yield* settle(runCall(contraction, { mode, operands, identities: all, options, out }))) as Dense[];
+}
+
+/** The request with its files read whole, for work that visits an operand more than once. */
+export function* withFilesRead(request: Request): Task<Request> {
+  const { mode, operands, options } = request;
+  const files = new Set(operands.filter(isSource));
+  if (files.size === 0) return request;
+  if (!mode.waiting) throw new EinpathError("option", "A file needs an asynchronous call, such as contractAsync.");
+  const sizes = [...files].map(({ shape, dtype }) => elementCount(shape) * bytesPerElement(dtype));
+  const peak = sizes.reduce((total, bytes) => total + bytes);
+  const reason = "This call reads its files whole";
+  checkFits({ peak, largest: sizes.reduce((a, b) => Math.max(a, b)) }, request.dtype, "Reading them", `${reason}.`);
+  if (peak >= (options.maxMemoryBytes ?? Infinity)) {
+    throw new EinpathError("limit", `${reason}, which takes ${formatBytes(peak)}, and so all of maxMemoryBytes.`);
+  }
+  const wholes = new Map<Input, Dense>();
+  for (const file of files) wholes.set(file, yield* settle(mode.waiting.readWhole(file, options.signal)));
+  // A file may change unseen, so a cache must not know it by its identity.
+  const rest = {
+    ...options,
+    cache: undefined,
+    maxMemoryBytes: options.maxMemoryBytes && options.maxMemoryBytes - peak,
+  };
+  return { ...request, operands: operands.map((operand) => wholes.get(operand) ?? operand), options: rest };
 }

@@ -2,15 +2,15 @@
 // is the adjoint in the log semiring (the inside-outside algorithm; Eisner, 2016). That exponent is a small difference
 // of large logarithms, so it is taken in float64, with very large maxima shifted to 0, and then normalised.
 import { isContiguous, zeros, type Dense, type Stored } from "../core/dense.js";
-import { isFloat, type Floats } from "../core/dtype.js";
+import type { Task } from "../core/drive.js";
 import { EinpathError } from "../core/errors.js";
+import { isFloat, type Floats } from "../core/dtype.js";
 import { formatBytes } from "../core/format.js";
 import type { Network } from "../core/network.js";
-import { isSource } from "../core/source.js";
 import { entriesOf, isSparse, withEntries } from "../core/sparse.js";
 import { cast } from "../operands/cast.js";
 import { operandSubject } from "../operands/inputs.js";
-import { compiledFor, runInMemory, type Request } from "./evaluate.js";
+import { compiledFor, runInMemory, withFilesRead, type Request } from "./evaluate.js";
 import { groupsOf, maximaOf, type Groups } from "./groups.js";
 import type { Planned } from "./planning.js";
 import { reversePass, type Pass } from "./reverse.js";
@@ -20,39 +20,37 @@ const NEGLIGIBLE = 750;
 /** Logarithms up to these, rounded in float64, move a marginal by 10⁻⁷ and 10⁻¹⁰ of itself. */
 const HARMLESS = { float32: 2 ** 29, float64: 2 ** 19 };
 
-export function logPass(planned: Planned, request: Request, wrt: number[], cotangent: Dense): Pass {
-  if (request.operands.some(isSource)) {
-    throw new EinpathError("option", "A file needs an asynchronous call, such as contractAsync.");
-  }
+export function* logPass(planned: Planned, given: Request, wrt: number[], cotangent: Dense): Task<Pass> {
+  const request = yield* withFilesRead(given);
   const { network } = planned;
   const groups = request.operands.map((operand, at) => groupsOf(operand as Stored, network.inputs[at], network));
   const { wide, shifts, hadInfinity } = levelled(request, groups, network);
   const { dtype } = wide;
 
   const totals = wrt.map((at) => zeros(valuesOf(request, at).shape, request.dtype));
-  const accumulate = (seed: Dense, weights: Float64Array): Dense => {
-    const { value, adjoints } = reversePass(planned, wide, wrt, seed, -Infinity);
+  function* accumulate(seed: Dense, weights: Float64Array): Task<Dense> {
+    const { value, adjoints } = yield* reversePass(planned, wide, wrt, seed, -Infinity);
     wrt.forEach((at, index) => {
       const outside = adjoints[index].data as Float64Array;
       addMarginals(totals[index].data as Floats, numbersOf(wide, at), outside, groups[at], weights);
     });
     return value;
-  };
+  }
 
   const weights = cast(cotangent, dtype, "The cotangent").data as Float64Array;
   let value: Dense;
   // Where each group has one result, normalising divides that out, which saves a forward pass.
   if (wrt.every((at) => groups[at].count === weights.length)) {
-    value = accumulate(zeros(cotangent.shape, dtype), weights);
+    value = yield* accumulate(zeros(cotangent.shape, dtype), weights);
   } else {
-    value = forward(planned, wide);
+    value = yield* forward(planned, wide);
     const results = value.data as Float64Array;
     // A logarithm has no sign, so the cotangent's positive and negative parts each take a pass.
     for (const sign of [1, -1]) {
       const part = weights.map((weight, i) => (sign * weight <= 0 || results[i] === -Infinity ? 0 : weight));
       if (part.every((weight) => weight === 0)) continue;
       const data = part.map((weight, i) => (weight === 0 ? -Infinity : Math.log(sign * weight) - results[i]));
-      accumulate({ data, shape: cotangent.shape, dtype }, part);
+      yield* accumulate({ data, shape: cotangent.shape, dtype }, part);
     }
   }
 
@@ -63,13 +61,13 @@ export function logPass(planned: Planned, request: Request, wrt: number[], cotan
     });
   }
   return {
-    value: hadInfinity ? forward(planned, request) : cast(value, request.dtype, "The result"),
+    value: hadInfinity ? yield* forward(planned, request) : cast(value, request.dtype, "The result"),
     adjoints: totals,
   };
 }
 
-function forward(planned: Planned, request: Request): Dense {
-  return runInMemory(compiledFor(planned, request), request, request.operands)[0];
+function* forward(planned: Planned, request: Request): Task<Dense> {
+  return (yield* runInMemory(compiledFor(planned, request), request, request.operands))[0];
 }
 
 /** An operand, or the vector of its stored entries. */

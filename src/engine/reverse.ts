@@ -1,5 +1,6 @@
 // The reverse pass of a gradient, as one run of a program with more steps.
 import { copyOf, elementCount, gather, type Dense } from "../core/dense.js";
+import type { Task } from "../core/drive.js";
 import { isComplex, partsOf, realPartOf, type DType } from "../core/dtype.js";
 import { isSparse } from "../core/sparse.js";
 import { spread } from "../kernels/js/spread.js";
@@ -18,14 +19,14 @@ export interface Pass {
  * Runs the value and the adjoints in the request's semiring. Each adjoint has its operand's shape, and `rest` off a
  * diagonal. A sparse operand's is the vector of its stored entries.
  */
-export function reversePass(planned: Planned, request: Request, wrt: number[], seed: Dense, rest: number): Pass {
+export function* reversePass(planned: Planned, request: Request, wrt: number[], seed: Dense, rest: number): Task<Pass> {
   const sparse = request.operands.map(isSparse);
   const variant = `adjoints ${wrt} ${sparse.includes(true) && sparse}`;
   const contraction = compiledFor(planned, request, variant, (forward) =>
     maskAdjoints(withAdjoints(forward, wrt), wrt, sparse),
   );
   const { program } = contraction;
-  const [value, ...results] = runInMemory(contraction, request, [...request.operands, seed]);
+  const [value, ...results] = yield* runInMemory(contraction, request, [...request.operands, seed]);
   const adjoints = wrt.map((operand, index) =>
     sparse[operand]
       ? results[index]
@@ -40,10 +41,10 @@ export function reversePass(planned: Planned, request: Request, wrt: number[], s
   return { value, adjoints };
 }
 
-export function productPass(planned: Planned, request: Request, wrt: number[], cotangent: Dense): Pass {
-  if (!isComplex(request.dtype)) return reversePass(planned, request, wrt, cotangent, 0);
+export function* productPass(planned: Planned, request: Request, wrt: number[], cotangent: Dense): Task<Pass> {
+  if (!isComplex(request.dtype)) return yield* reversePass(planned, request, wrt, cotangent, 0);
   // PyTorch's gradient is conj(J)ᵀv, which is the conjugate of Jᵀconj(v). A real operand takes its real part.
-  const { value, adjoints } = reversePass(planned, request, wrt, conjugate(copyOf(cotangent)), 0);
+  const { value, adjoints } = yield* reversePass(planned, request, wrt, conjugate(copyOf(cotangent)), 0);
   const forOperand = (adjoint: Dense, dtype: DType): Dense =>
     isComplex(dtype) ? conjugate(adjoint) : realPart(adjoint);
   return { value, adjoints: adjoints.map((adjoint, index) => forOperand(adjoint, request.operands[wrt[index]].dtype)) };

@@ -2,7 +2,7 @@ import type { Backend } from "../backends/backend.js";
 import { runHosted } from "../backends/hosted.js";
 import { stepwise } from "../backends/stepwise.js";
 import { copyOf, type Dense } from "../core/dense.js";
-import { drive } from "../core/drive.js";
+import { andThen, drive, type MaybePromise, type Task } from "../core/drive.js";
 import { realPartOf } from "../core/dtype.js";
 import type { Control } from "../core/progress.js";
 import { ownCopy } from "../core/sparse.js";
@@ -18,10 +18,10 @@ interface Scaled {
 }
 
 /** A backend that rescales every operand and intermediate, and the way to run on it. */
-export interface Rescaler {
+interface Rescaler {
   readonly backend: Backend;
-  /** `run` contracts on `backend`, perhaps more than once. The true result is its own times 2^`exponent`. */
-  measure(run: () => Dense): { tensor: Dense; exponent: number };
+  /** One at a time. `run` contracts on `backend`, perhaps more than once. The true result is its own times 2^`exponent`. */
+  measure(run: () => Task<Dense[]>): Task<Scaled>;
 }
 
 /**
@@ -63,26 +63,31 @@ function normalized(tensor: Dense, exponent: number, origin?: object): Scaled {
  * of the first nonzero slice is used. If a later one is too large for it, the run is repeated with that one's.
  * Each step's result is a factor of the whole once, so the exponents taken out simply add.
  */
-export function rescaler(inner: Backend): Rescaler {
+function rescaler(inner: Backend): Rescaler {
   let references = new Map<object, { exponent: number; highest: number }>();
 
   let control: Control = {};
 
-  const compileStep = (program: Program, step: Step, index: number): ((a: Scaled, b?: Scaled) => Scaled) => {
+  const compileStep = (
+    program: Program,
+    step: Step,
+    index: number,
+  ): ((a: Scaled, b?: Scaled) => MaybePromise<Scaled>) => {
     const value = program.inputs.length + index;
     const { program: part, sources } = cut(program, (other) => other !== value, [value]);
     const executable = inner.compile(part);
     return (a, b) => {
       const tensors = sources.map((source) => (source === step.args[0] ? a : b!).tensor);
-      const [result] = drive(runHosted(inner, executable, tensors, control)) as Dense[];
-      return normalized(result, a.exponent + (b?.exponent ?? 0), step.labels);
+      return andThen(drive(runHosted(inner, executable, tensors, control)), ([result]) =>
+        normalized(result, a.exponent + (b?.exponent ?? 0), step.labels),
+      );
     };
   };
 
   const { speed, isThreaded, takesSparse } = inner.traits;
   const backend: Backend<Scaled> = {
     name: inner.name,
-    async: false,
+    async: inner.async,
     converts: true,
     traits: { speed, isThreaded, takesSparse, copies: 1, holdsInputs: true },
     load: (tensor) => normalized(ownCopy(tensor), 0),
@@ -101,22 +106,27 @@ export function rescaler(inner: Backend): Rescaler {
     },
   };
 
-  function measure(run: () => Dense): { tensor: Dense; exponent: number } {
-    // A progress callback may make a call of its own.
-    const outer = references;
-    references = new Map();
-    try {
-      for (;;) {
-        const tensor = run();
-        const used = [...references];
-        const overflowed = used.findIndex(([, { exponent, highest }]) => highest - exponent > topExponent(tensor));
-        if (overflowed < 0) return { tensor, exponent: used.reduce((sum, [, { exponent }]) => sum + exponent, 0) };
-        used[overflowed][1].exponent = used[overflowed][1].highest;
-        references = new Map(used.slice(0, overflowed + 1));
-      }
-    } finally {
-      references = outer;
+  function* measure(run: () => Task<Dense[]>): Task<Scaled> {
+    for (references = new Map(); ;) {
+      const [tensor] = yield* run();
+      const used = [...references];
+      const overflowed = used.findIndex(([, { exponent, highest }]) => highest - exponent > topExponent(tensor));
+      if (overflowed < 0) return { tensor, exponent: used.reduce((sum, [, { exponent }]) => sum + exponent, 0) };
+      used[overflowed][1].exponent = used[overflowed][1].highest;
+      references = new Map(used.slice(0, overflowed + 1));
     }
   }
   return { backend, measure };
+}
+
+/** Compiled programs and cached values go by their backend, so a rescaler serves the next call too. */
+const idle = /* @__PURE__ */ new WeakMap<Backend, Rescaler>();
+
+/** `run` contracts on the backend that it is given, perhaps more than once. Calls that overlap each have their own. */
+export function* runRescaled(inner: Backend, run: (backend: Backend) => Task<Dense[]>): Task<Scaled> {
+  const own = idle.get(inner) ?? rescaler(inner);
+  idle.delete(inner);
+  const result = yield* own.measure(() => run(own.backend));
+  idle.set(inner, own);
+  return result;
 }

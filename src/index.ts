@@ -10,6 +10,7 @@ export { defineBackend, listBackends } from "./api/backends.js";
 export { contract, contractAsync } from "./api/contract.js";
 export { contractPath, contractPathAsync } from "./api/contract-path.js";
 export { contractScaled, contractScaledAsync } from "./api/contract-scaled.js";
+export { contractSum, contractSumAsync } from "./api/contract-sum.js";
 export { contractExpression } from "./api/expression.js";
 export { gradient, gradientAsync } from "./api/gradient.js";
 export { mapChunks } from "./api/map-chunks.js";

@@ -62,11 +62,11 @@ async function launch(name, command, args, threads) {
  * The peers that are installed. Each library comes from the first of `pythons` that has it. PyTorch
  * takes its turn first, as NumPy is the one that can be a hundred times slower and worth cutting off.
  */
-export async function startPeers({ pythons, jaxNode, threads }) {
+export async function startPeers({ pythons, jaxNode, threads, program = "python.py" }) {
   const peers = [];
   for (const name of ["PyTorch", "NumPy"]) {
     let peer;
-    for (const python of pythons) peer ??= await launch(name, python, [script("python.py"), name], threads);
+    for (const python of pythons) peer ??= await launch(name, python, ["-B", script(program), name], threads);
     if (peer) peers.push(peer);
   }
   if (jaxNode) {

@@ -142,7 +142,7 @@ def answer(request):
     return reply
 
 
-def main():
+def serve(answer):
     gc.disable()
     if TORCH:
         torch.set_grad_enabled(False)
@@ -157,4 +157,5 @@ def main():
         print(json.dumps(reply), flush=True)
 
 
-main()
+if __name__ == "__main__":
+    serve(answer)

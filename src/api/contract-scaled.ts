@@ -90,7 +90,9 @@ function* scaledIn(mode: Mode, equation: unknown, args: unknown[], caller: strin
   const { tensor, exponent } = yield* runRescaled(given.backend, (backend) => {
     const contraction = compiledFor(planned, { ...scaled, backend });
     // What a cache keeps from a run in pieces is an ordinary array, without its exponent.
-    const request = contraction.needsLoop(scaled) ? { ...scaled, options: { ...options, cache: undefined, maxMemoryBytes } } : scaled;
+    const request = contraction.needsLoop(scaled)
+      ? { ...scaled, options: { ...options, cache: undefined, maxMemoryBytes } }
+      : scaled;
     return runInMemory(contraction, request, request.operands, target);
   });
   const decimal = toDecimal(tensor, exponent);

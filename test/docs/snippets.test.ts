@@ -63,6 +63,7 @@ describe("each example agrees with its independent answer, or else it fails", ()
     "independent-set",
     "ising",
     "decoder",
+    "coupled-cluster",
     "graph-layers --nodes 3000 --max-memory-mb 1",
   ])("%s", async (command) => {
     const [name, ...flags] = command.split(" ");

@@ -7,7 +7,7 @@ test.each([
     () => import("../../src/index.js"),
     `EinpathError argContract contract contractAsync contractExpression contractPath contractPathAsync contractScaled
      defineBackend getSymbol gradient listBackends reduce reduceAsync sharedIntermediates tensor tensordot transpose
-     argContractAsync contractScaledAsync gradientAsync
+     contractSum contractSumAsync argContractAsync contractScaledAsync gradientAsync
      conj subarray mapChunks blockSparse csr csrFromCoo sddmm spmm spmmAsync`,
   ],
   ["einpath/node", () => import("../../src/io/index.js"), "createNpy openNpy readNpy readNpz readSafetensors writeNpy"],

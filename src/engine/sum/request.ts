@@ -1,0 +1,128 @@
+// A sum's operands and coefficients, each read once and numbered.
+import type { Backend } from "../../backends/backend.js";
+import type { Dense, Stored } from "../../core/dense.js";
+import { isInexact, promote, type DType } from "../../core/dtype.js";
+import { EinpathError } from "../../core/errors.js";
+import { isSumProduct, type Arithmetic } from "../../core/semiring.js";
+import { isSource, type Input } from "../../core/source.js";
+import { isSparse } from "../../core/sparse.js";
+import type { Complex } from "../../core/tensor.js";
+import { cast } from "../../operands/cast.js";
+import { operandSubject, promotedDtype, readEach, readInput } from "../../operands/inputs.js";
+import { readOperand } from "../../operands/read.js";
+import type { Mode } from "../mode.js";
+import type { ContractOptions } from "../options.js";
+import { dtypeFor, refuseNegatives, semiringOf } from "../semirings.js";
+import { UNIT } from "./terms.js";
+
+/** A term as the caller gave it. Its equation and operands are still unchecked. */
+export interface GivenTerm {
+  readonly equation: unknown;
+  readonly operands: readonly unknown[];
+  readonly coefficient?: number | Complex;
+}
+
+export interface NumberedTerm {
+  readonly equation: unknown;
+  readonly values: readonly number[];
+  readonly coefficient: number;
+}
+
+export interface SumRequest extends Arithmetic {
+  readonly mode: Mode;
+  readonly backend: Backend;
+  readonly options: ContractOptions;
+  readonly terms: readonly NumberedTerm[];
+  /** The distinct operands, and the caller's object for each. */
+  readonly operands: readonly Input[];
+  readonly identities: readonly unknown[];
+  /** The number that each coefficient's symbol stands for. */
+  readonly scalars: ReadonlyMap<number, Dense>;
+}
+
+/** Says which term a refusal is about. */
+export function inTerm<T>(index: number, work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    if (!(error instanceof EinpathError)) throw error;
+    throw new EinpathError(error.code, `Term ${index}: ${error.message}`, { cause: error });
+  }
+}
+
+export function sumRequestOf(mode: Mode, given: readonly GivenTerm[], options: ContractOptions): SumRequest {
+  const backend = mode.backendFor(options.backend);
+  const semiring = semiringOf(options.semiring);
+  const distinct: { operand: Input; identity: unknown; term: number; position: number }[] = [];
+  const numbers = new Map<unknown, number>();
+  const describeView = viewDescriber();
+  const values = given.map(({ operands }, term) => {
+    const numberOf = (identity: unknown, position: number): number => {
+      if (typeof identity === "object" && numbers.has(identity)) return numbers.get(identity)!;
+      const operand = readInput(identity, position);
+      const key = isSource(operand) || isSparse(operand) ? operand : describeView(operand);
+      if (!numbers.has(key)) numbers.set(key, distinct.push({ operand, identity, term, position }) - 1);
+      if (typeof identity === "object") numbers.set(identity, numbers.get(key)!);
+      return numbers.get(key)!;
+    };
+    return inTerm(term, () => readEach(operands, numberOf));
+  });
+
+  const promoted = promotedDtype(distinct.map(({ operand }) => operand));
+  const widened = options.semiring === "or-and" ? promoted : given.reduce(withCoefficient, promoted);
+  const dtype = dtypeFor(options.semiring, widened, options.dtype);
+  const operands = distinct.map(({ operand, term, position }) =>
+    inTerm(term, () => {
+      const checked = options.semiring === "max-product" ? refuseNegatives(operand, position) : operand;
+      // Only narrowing can be refused, and here the message can still say where.
+      const narrows = promote(operand.dtype, dtype) !== dtype && !isSource(checked) && !options.maxMemoryBytes;
+      return narrows ? cast(checked, dtype, operandSubject(position)) : checked;
+    }),
+  );
+
+  const hasSigns = isSumProduct(semiring) && dtype !== "bool";
+  const scalarOf = (value: number | Complex): Dense => cast(readOperand(value, COEFFICIENT), dtype, COEFFICIENT);
+  const symbols = new Map<string, number>(hasSigns ? [["1 0", UNIT]] : []);
+  const scalars = new Map<number, Dense>(hasSigns ? [[-UNIT, scalarOf(-1)]] : []);
+  const symbolOf = (value: number | Complex): number => {
+    const { re, im } = typeof value === "number" ? { re: value, im: 0 } : value;
+    if (options.semiring === "max-product" && re < 0) {
+      throw new EinpathError("operand", `${COEFFICIENT} is ${re}, but max-product takes no negative entries.`);
+    }
+    const sign = hasSigns && (re || im) < 0 ? -1 : 1;
+    const key = `${sign * re} ${sign * im}`;
+    if (!symbols.has(key)) symbols.set(key, UNIT + 1 + symbols.size);
+    const symbol = sign * symbols.get(key)!;
+    if (!scalars.has(symbol)) scalars.set(symbol, scalarOf(value));
+    return symbol;
+  };
+  const terms = given.map(({ equation, coefficient }, term) => ({
+    equation,
+    values: values[term],
+    coefficient: coefficient === undefined ? UNIT : inTerm(term, () => symbolOf(coefficient)),
+  }));
+  const identities = distinct.map(({ identity }) => identity);
+  return { mode, backend, options, dtype, semiring, terms, operands, identities, scalars };
+}
+
+const COEFFICIENT = "The coefficient";
+
+/** As NumPy treats a Python number: it can change the kind of the result, but not the precision of floats. */
+function withCoefficient(dtype: DType, { coefficient = 1 }: GivenTerm): DType {
+  if (typeof coefficient === "object") return promote(dtype, dtype === "bool" ? "complex128" : "complex64");
+  if (isInexact(dtype) || coefficient === 1) return dtype;
+  return promote(dtype, Number.isInteger(coefficient) ? "int32" : "float64");
+}
+
+/** Views that were made separately are one operand if they read the same memory in the same way. */
+function viewDescriber(): (view: Stored) => string {
+  const ids = new Map<unknown, number>();
+  const idOf = (thing: unknown): number => ids.get(thing) ?? ids.set(thing, ids.size).size - 1;
+  return ({ data, ...layout }) => {
+    let text = `${idOf(data.buffer)} ${data.byteOffset} ${data.length} ${idOf(data.constructor)}`;
+    for (const [name, value] of Object.entries(layout)) {
+      if (value !== undefined) text += ` ${name} ${Array.isArray(value) ? `[${value}]` : idOf(value)}`;
+    }
+    return text;
+  };
+}

@@ -1,0 +1,136 @@
+// Runs a sum's instructions, each as an ordinary contraction.
+import { startWatch } from "../../chunks/watch.js";
+import { overlaps } from "../../core/boxes.js";
+import { elementCount, type Dense, type Shape } from "../../core/dense.js";
+import { settle, type Task } from "../../core/drive.js";
+import { bytesPerElement, type Data } from "../../core/dtype.js";
+import { EinpathError } from "../../core/errors.js";
+import { formatBytes } from "../../core/format.js";
+import type { Progress } from "../../core/progress.js";
+import { isSink, isSource, type Input, type Source } from "../../core/source.js";
+import type { Tensor } from "../../core/tensor.js";
+import { evaluate } from "../evaluate.js";
+import type { ContractOptions } from "../options.js";
+import { readOut } from "../out.js";
+import { SharedIntermediates } from "../sharing/cache.js";
+import type { SumPlan } from "./planning.js";
+import type { SumRequest } from "./request.js";
+import { UNIT } from "./terms.js";
+
+/** How finely one instruction reports its progress. */
+const TICKS = 1000;
+
+/** Touching fresh memory can take longer than the additions, so a run's arrays serve the next, unless collected. */
+const spares = /* @__PURE__ */ new WeakMap<SumPlan, WeakRef<Spare>>();
+
+/** Arrays that hold nothing, by dtype and number of elements. */
+type Spare = Map<string, Data[]>;
+
+export function* runSum(plan: SumPlan, request: SumRequest): Task<Tensor | Source> {
+  const { mode, backend, dtype, semiring, options, identities, scalars } = request;
+  const { instructions, shape } = plan;
+  const { out, accumulate, cache, onProgress } = options;
+  const { maxMemoryBytes, isInOut } = budgetOf(plan, request);
+  const result = instructions.at(-1)!.target;
+  const watch = startWatch(TICKS * instructions.length, options, Boolean(mode.waiting));
+
+  const spare: Spare = spares.get(plan)?.deref() ?? new Map();
+  spares.delete(plan);
+  const spareOf = (own: Shape): Data[] => {
+    const key = `${dtype} ${elementCount(own)}`;
+    return spare.get(key) ?? spare.set(key, []).get(key)!;
+  };
+  // Under a limit, a spent array is not kept.
+  const release = ({ data, shape }: Dense): unknown => maxMemoryBytes ?? spareOf(shape).push(data);
+
+  const values = new Map<number, Input>(request.operands.entries());
+  let last: Tensor | Source | undefined;
+  for (const [at, instruction] of instructions.entries()) {
+    const { target, coefficient } = instruction;
+    const operands = instruction.values.map((value) => values.get(value)!);
+    const names = instruction.values.map((value) => identities[value]);
+    if (coefficient !== UNIT) {
+      operands.push(scalars.get(coefficient)!);
+      names.push(`coefficient ${scalars.get(coefficient)!.data}`);
+    }
+    const isBegun = values.has(target);
+    const data =
+      (values.get(target) as Dense | undefined)?.data ??
+      (target === result && !out ? undefined : spareOf(instruction.shape).pop());
+    const writesOut = isInOut && target === result;
+    const own: ContractOptions = {
+      ...options,
+      sizes: undefined,
+      ...instruction.options,
+      maxMemoryBytes,
+      out: writesOut ? out : data && { data, shape: instruction.shape, dtype },
+      accumulate: isBegun || (writesOut && accumulate),
+      // No later call has this run's intermediates, so a cache could only lose by them.
+      cache: names.includes(undefined) ? undefined : cache,
+      onProgress:
+        onProgress &&
+        (({ phase, done, total }: Progress) => {
+          if (phase === "run")
+            (watch.reach(Math.floor(TICKS * (at + done / total))) as Promise<void> | undefined)?.catch(() => {});
+        }),
+    };
+    last = yield* settle(
+      evaluate(instruction.equation, { mode, backend, dtype, semiring, operands, identities: names, options: own }),
+    );
+    values.set(target, { data: (last as Tensor).data, shape: instruction.shape, dtype });
+    for (const value of instruction.spent) {
+      release(values.get(value) as Dense);
+      values.delete(value);
+    }
+    yield* settle(watch.reach(TICKS * (at + 1)));
+  }
+
+  if (out && !isInOut) {
+    const whole = values.get(result) as Dense;
+    const labels = [...shape.keys()];
+    const { threads, signal } = options;
+    const own = { threads, signal, maxMemoryBytes, out, accumulate };
+    last = yield* settle(
+      evaluate(
+        { inputs: [labels], output: labels },
+        { mode, backend, dtype, semiring, operands: [whole], identities: [whole], options: own },
+      ),
+    );
+    release(whole);
+  }
+  if (out && !isSink(out)) SharedIntermediates.storeOf(cache)?.invalidateMemory(out.data as Data);
+  spares.set(plan, new WeakRef(spare));
+  return last!;
+}
+
+/**
+ * What is left of `maxMemoryBytes` for each contraction. The result is whole before `out` is touched, so that a
+ * refusal or a cancel leaves `out` as it was, unless the limit has no room for that.
+ */
+function budgetOf(
+  { instructions, shape, held }: SumPlan,
+  request: SumRequest,
+): { maxMemoryBytes?: number; isInOut: boolean } {
+  const { mode, operands, options, dtype } = request;
+  const out = readOut(options, shape, request);
+  if (isSink(out) && !mode.waiting) throw new EinpathError("option", "A file as out needs contractSumAsync.");
+  if (operands.some(isSource) && !mode.waiting) throw new EinpathError("option", "A file needs contractSumAsync.");
+  const isAlone = instructions.length === 1;
+  if (options.maxMemoryBytes === undefined) return { isInOut: isAlone };
+
+  const left = options.maxMemoryBytes - held * bytesPerElement(dtype);
+  const bytes = elementCount(shape) * bytesPerElement(dtype);
+  if (left < 1) {
+    const what = `a term with groups is held whole, and takes ${formatBytes(held * bytesPerElement(dtype))}`;
+    throw new EinpathError("limit", `maxMemoryBytes is ${options.maxMemoryBytes}, but ${what}.`);
+  }
+  if (!out || isAlone) return { maxMemoryBytes: left, isInOut: isAlone };
+  const isApart = !isSink(out) && !operands.some((operand) => !isSource(operand) && overlaps(out.data, operand.data));
+  if (isApart && bytes > left / 2) return { maxMemoryBytes: left, isInOut: true };
+  if (bytes < left) return { maxMemoryBytes: left - bytes, isInOut: false };
+  throw new EinpathError(
+    "limit",
+    `maxMemoryBytes is ${options.maxMemoryBytes}, but out ${isSink(out) ? "is a file" : "overlaps an operand"}, ` +
+      `so the terms must be added up in memory first, which takes ${formatBytes(bytes)}.`,
+  );
+}

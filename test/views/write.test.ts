@@ -24,7 +24,7 @@ import { BACKENDS, contractOn } from "../support/backends.js";
 import { expectSameTensor } from "../support/compare.js";
 import { naiveEinsum } from "../support/naive.js";
 import { filled, problems } from "../support/problems.js";
-import { combined, scattered } from "./support.js";
+import { combined, narrowed, scattered } from "./support.js";
 
 const WAYS = [
   () => ({}),
@@ -54,6 +54,25 @@ test.each([...BACKENDS, "auto"])("%s writes and adds through any strides, and le
     }),
     { numRuns: backend === "onnx-cpu" ? 15 : 200 },
   );
+});
+
+test.each([0, 1, 2, 3])("views that grow are read and added to at every length, in layout %i", (seed) => {
+  const [query, keys] = [filled([3, 2, 20], "float32"), filled([3, 150, 20], "float32", 1)];
+  const before = filled([3, 2, 150], "float32", 2);
+  const lay = (array) => (seed ? scattered(array, seed) : { ...array, data: array.data.slice() });
+  const cache = lay(seed % 2 ? narrowed(keys, "bfloat16") : keys);
+  const after = combined(before, naiveEinsum("ghd,gsd->ghs", [query, keys]));
+  for (let length = 0; length <= 150; length++) {
+    const whole = lay(before);
+    const [head, tail] = [
+      [null, null, [0, length]],
+      [null, null, [length, null]],
+    ];
+    const options = { out: subarray(whole, head), accumulate: true };
+    contract("ghd,gsd->ghs", query, subarray(cache, [null, [0, length]]), options);
+    expectSameTensor(tensor(options.out), tensor(subarray(after, head)));
+    expectSameTensor(tensor(subarray(whole, tail)), tensor(subarray(before, tail)));
+  }
 });
 
 const [A, B] = [filled([40, 30], "float64"), filled([30, 40], "float64", 1)];

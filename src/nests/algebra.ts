@@ -27,7 +27,11 @@ export interface Algebra {
 const ON_BOOL: Partial<Record<Operation, Operation>> = { max: "add", min: "multiply" };
 
 /** Undefined for a custom semiring, and for operations that make no sense on the dtype. */
-export function algebraOf({ dtype, semiring, steps }: Program): Algebra | undefined {
+export function algebraOf({
+  dtype,
+  semiring,
+  steps,
+}: Pick<Program, "dtype" | "semiring" | "steps">): Algebra | undefined {
   if (!isBuiltin(semiring)) return undefined;
   const [add, mul] = [semiring.add, semiring.mul].map((own) => (dtype === "bool" && ON_BOOL[own]) || own);
   const multiplies = steps.some(({ args }) => args.length === 2);

@@ -3,7 +3,6 @@ import { bytesPerElement, partsOf } from "../../core/dtype.js";
 import { isBuiltin, type Arithmetic } from "../../core/semiring.js";
 import { loadKernels, type NativeKernels } from "../../kernels/native/addon.js";
 import type { SparseKernels } from "../../kernels/sparse/seam.js";
-import { SIMD_SPARSE } from "../../kernels/sparse/simd.js";
 import { algebraOf } from "../../nests/algebra.js";
 import { atOnce } from "../../nests/gradual.js";
 import type { Staging } from "../../nests/staging.js";
@@ -12,10 +11,10 @@ import type { Backend, Executable } from "../backend.js";
 import type { Entry, Status } from "../entry.js";
 import { JS_TRAITS, jsBackend } from "../js.js";
 import { withSparse } from "../sparse.js";
-import { wasmUnavailable } from "../wasm/index.js";
 import { lowerByClass } from "./classes.js";
 import { nativeExecutable, whenLowered } from "./compile.js";
 import { nativeTarget, type NativeCode } from "./lower.js";
+import { nativeSparse } from "./sparse/index.js";
 
 let loaded: NativeKernels | string | undefined;
 let target: Target<Staging> | undefined;
@@ -60,15 +59,11 @@ function nativeBackend(yields: boolean): Backend<Dense> {
   };
 }
 
-/** Sparse steps run on the WebAssembly kernels, where there are any. */
-const SPARSE: SparseKernels = {
-  ...SIMD_SPARSE,
-  speed: (arithmetic, kind) => (wasmUnavailable() ? undefined : SIMD_SPARSE.speed(arithmetic, kind)),
-};
+const sparseKernels = (yields: boolean): SparseKernels => nativeSparse(() => loaded as NativeKernels, yields);
 
 /** The package's own addon, for every built-in semiring. A caller's own semiring runs on the plain kernels. */
 export const NATIVE: Entry = {
-  sync: withSparse(nativeBackend(false), SPARSE),
-  async: withSparse(nativeBackend(true), SPARSE),
+  sync: withSparse(nativeBackend(false), sparseKernels(false)),
+  async: withSparse(nativeBackend(true), sparseKernels(true)),
   status,
 };

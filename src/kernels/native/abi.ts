@@ -1,11 +1,12 @@
 // What TypeScript and the addon agree on. Code is a Float64Array of whole numbers, so offsets pass 32 bits.
 //
 // code:   inputs hasArena job...         The buffers are the inputs, then the results, then any arena.
-// job:    length kernel isParallel taskCycles (nest | fused)       The length counts the words after itself.
+// job:    length kernel isParallel taskCycles (nest | fused | sparse)   The length counts the words after itself.
 // nest:   type algebra second isInRounds accumulates view×3 group×4       a, b and out; lanes, rows, batch and sums.
 // view:   buffer byteOffset storedType isStaged isFetched
 // group:  count (size extent strideA strideB strideOut)...         Innermost first, with strides in elements.
 // fused:  count chunks... count (buffer byteOffset byteStride...)... job...
+// sparse: see sparse-abi.ts.
 //
 // A fused job's own jobs run once for each chunk. Their buffer 0 is the thread's private area, and the others are
 // the listed views, each moved by its stride for each loop over chunks.
@@ -13,10 +14,10 @@ import type { AlgebraKind } from "../../nests/algebra.js";
 import type { StoredType } from "../../nests/nest.js";
 
 /** Raise it with any change to the above. The build compiles it into the addon, and the loader compares the two. */
-export const ABI_VERSION = 1;
+export const ABI_VERSION = 2;
 
 // Each is coded by its position.
-export const KERNELS = ["product", "fold", "dot", "transpose", "fused"] as const;
+export const KERNELS = ["product", "fold", "dot", "transpose", "fused", "sparse"] as const;
 export const TYPE_BYTES: Readonly<Record<StoredType, number>> = {
   float32: 4,
   float64: 8,

@@ -35,7 +35,7 @@ struct Reader {
   }
 };
 
-enum Kernel { PRODUCT, FOLD, DOT, TRANSPOSE, FUSED, KERNEL_COUNT };
+enum Kernel { PRODUCT, FOLD, DOT, TRANSPOSE, FUSED, SPARSE, KERNEL_COUNT };
 
 /** What every job starts with. */
 struct Heading {

@@ -1,6 +1,7 @@
 #include "jobs.h"
 
 #include "pool.h"
+#include "sparse.h"
 #include "system.h"
 #include "tiler.h"
 
@@ -133,6 +134,13 @@ Outcome runFused(const Run& run, const Heading& heading, Reader& job, Offset& do
   return job.isValid ? runTasks(run, heading, {runChunks, &work, chunks, 1, &work.round}, done) : OUT_OF_BOUNDS;
 }
 
+Outcome runSparse(const Run& run, const Heading& heading, Reader& job, Offset& done) {
+  SparseWork work{};
+  // It uses the private area, so it may not be inside a fused job.
+  if (run.threads == 0 || !readSparse(work, job, run.kernels, run.buffers)) return OUT_OF_BOUNDS;
+  return runTasks(run, heading, {runSparseTasks, &work, work.taskCount, 1, &work.round}, done);
+}
+
 }  // namespace
 
 Outcome runJobs(const Run& run, Reader code, Cursor& cursor) {
@@ -142,7 +150,8 @@ Outcome runJobs(const Run& run, Reader code, Cursor& cursor) {
     Reader job = code.job();
     const Heading heading = readHeading(job);
     if (!job.isValid) return OUT_OF_BOUNDS;
-    const Outcome outcome = (heading.kernel == FUSED ? runFused : runNest)(run, heading, job, cursor.tasks);
+    const auto runJob = heading.kernel == FUSED ? runFused : heading.kernel == SPARSE ? runSparse : runNest;
+    const Outcome outcome = runJob(run, heading, job, cursor.tasks);
     if (outcome != FINISHED) return outcome;
   }
   return FINISHED;

@@ -3,6 +3,7 @@
 #include "log-product.h"
 #include "move.h"
 #include "product.h"
+#include "sparse.h"
 #include "widen.h"
 
 namespace einpath {
@@ -68,6 +69,6 @@ const AlgebraKernels* kernelsOf(Type type, Algebra algebra) {
 
 }  // namespace
 
-const Kernels KERNELS{VECTOR, TILE_VECTORS, kernelsOf, conversion, moveAny<true>, moveAny<false>};
+const Kernels KERNELS{VECTOR, TILE_VECTORS, kernelsOf, conversion, moveAny<true>, moveAny<false>, sparseKernelsOf};
 
 }  // namespace einpath

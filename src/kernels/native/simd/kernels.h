@@ -103,6 +103,8 @@ struct Conversion {
   TileKernel dot, fold;
 };
 
+struct SparseKernels;
+
 /** The kernels for one instruction set. */
 struct Kernels {
   Offset vectorBytes;
@@ -113,6 +115,7 @@ struct Kernels {
   Conversion (*conversion)(int from, Type to);
   void (*pack)(const Move&, char* array, char* stage, Wishes&);
   void (*unpack)(const Move&, char* array, char* stage, Wishes&);
+  const SparseKernels* (*sparse)(Type, int algebra);
 };
 
 extern const Kernels avx2, avx512, neon;

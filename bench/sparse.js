@@ -1,21 +1,22 @@
-// Times sparse products on a power-law graph beside SciPy and PyTorch, and block-sparse products beside dense ones.
+// Times sparse products beside SciPy and PyTorch: on a power-law graph, with blocks, and of two sparse matrices.
 import { spawnSync } from "node:child_process";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { availableParallelism, tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
-import { blockSparse, contract, csrFromCoo, sddmm, spmm } from "einpath";
+import { blockSparse, contract, csr, csrFromCoo, sddmm, spmm } from "einpath";
 import { writeNpy } from "einpath/node";
 import { settle } from "./lib/measure.js";
 
-const USAGE = `Usage: node bench/sparse.js [graph] [blocks] [options]
+const USAGE = `Usage: node bench/sparse.js [graph] [blocks] [pairs] [options]
 
   --nodes N         Of the graph, which has 10 edges a node. Default: 1000000
   --features N      Default: 64
-  --cases LIST      Of sum, mean, max, transposed and sddmm. Default: all
+  --cases LIST      For the graph, of sum, mean, max, transposed and sddmm. Default: all
   --repeats N       Warm calls of each case; the best counts. Default: 3
   --threads N       For einpath. Default: every core
+  --backend NAME    Default: auto
   --python PROGRAM  May be repeated; each library comes from the first that has it.
                     Default: those in EINPATH_PYTHONS, separated as in PATH, or else python3
   --no-peers        Starts no peer`;
@@ -28,22 +29,24 @@ const { values: flags, positionals } = parseArgs({
     cases: { type: "string", default: "sum,mean,max,transposed,sddmm" },
     repeats: { type: "string", default: "3" },
     threads: { type: "string", default: String(availableParallelism()) },
+    backend: { type: "string", default: "auto" },
     python: { type: "string", multiple: true },
     "no-peers": { type: "boolean" },
     help: { type: "boolean" },
   },
 });
 const [nodes, features, repeats, threads] = [flags.nodes, flags.features, flags.repeats, flags.threads].map(Number);
-const suites = positionals.length > 0 ? positionals : ["graph", "blocks"];
+const SUITES = { graph: benchGraph, blocks: benchBlocks, pairs: benchPairs };
+const suites = positionals.length > 0 ? positionals : Object.keys(SUITES);
 const isValid =
   [nodes, features, repeats, threads].every((count) => Number.isInteger(count) && count > 0) &&
-  suites.every((suite) => suite === "graph" || suite === "blocks") &&
+  suites.every((suite) => Object.hasOwn(SUITES, suite)) &&
   flags.cases.split(",").every((name) => /^(sum|mean|max|transposed|sddmm)$/.test(name));
 if (flags.help || !isValid) {
   console.log(USAGE);
   process.exit(flags.help ? 0 : 2);
 }
-const options = { backend: "wasm", threads };
+const options = { backend: flags.backend, threads };
 
 let state = 1;
 /** Marsaglia's xorshift, in [0, 1). */
@@ -79,7 +82,7 @@ function powerLawGraph() {
 }
 
 /** The first call's time, the best of the warm ones, and the result's data. */
-async function time(call, count = repeats) {
+async function time(call, count) {
   await settle();
   let data;
   const times = Array.from({ length: count + 1 }, () => {
@@ -104,20 +107,47 @@ function check(name, found, expected) {
   if (wrong >= 0) throw new Error(`${name}: sample ${wrong} is ${found[wrong]}, not ${expected[wrong]}.`);
 }
 
-const ms = (seconds) => `${(1000 * seconds).toFixed(seconds < 0.1 ? 1 : 0)} ms`;
-const printRow = (cells) => console.log(`| ${cells.map((cell) => cell.padEnd(18)).join(" | ")} |`);
+const ms = (seconds) => `${(1000 * seconds).toFixed(seconds < 0.01 ? 2 : seconds < 0.1 ? 1 : 0)} ms`;
+const printRow = (cells) => console.log(`| ${cells.map((cell) => cell.padEnd(24)).join(" | ")} |`);
 const printHead = (titles) => [titles, titles.map(() => "---")].forEach(printRow);
 
-async function timePeers(graph, x, names) {
+/** `second` is a dense array or a matrix. Each peer is given the same arrays in the same layouts, but for sddmm's. */
+const CALLS = {
+  sum: ({ matrix, second }, options) => spmm(matrix, second, options),
+  mean: ({ matrix, second }, options) => spmm(matrix, second, { ...options, reduce: "mean" }),
+  max: ({ matrix, second }, options) => spmm(matrix, second, { ...options, reduce: "max" }),
+  transposed: ({ matrix, second }, options) => contract("ij,if->jf", matrix, second, options),
+  // It must undo this transposition at each call, where PyTorch is given a view.
+  sddmm: (problem, options) =>
+    sddmm(problem.matrix, problem.second, (problem.turned ??= contract("jf->fj", problem.second)), options),
+  "ik,jk->ij": ({ matrix, second }, options) => contract("ik,jk->ij", matrix, second, options),
+  "ik,kj->ij": ({ matrix, second }, options) => contract("ik,kj->ij", matrix, second, options),
+};
+
+async function timePeers(problems) {
   const pythons = flags.python ?? (process.env.EINPATH_PYTHONS || "python3").split(delimiter);
   const script = fileURLToPath(new URL("peers/sparse.py", import.meta.url));
   const folder = mkdtempSync(join(tmpdir(), "einpath-sparse-"));
+  let files = 0;
+  const saved = async (array) => {
+    const file = join(folder, `${files++}.npy`);
+    await writeNpy(file, array);
+    return file;
+  };
+  const described = async (operand) => {
+    const { shape, blockShape, rowPointers, columnIndices, values } = operand;
+    if (!rowPointers) return { file: await saved(operand) };
+    return { shape, blockShape, files: [await saved(values), await saved(columnIndices), await saved(rowPointers)] };
+  };
   try {
-    const arrays = { pointers: graph.rowPointers, indices: graph.columnIndices, values: graph.values, x };
-    for (const [name, array] of Object.entries(arrays)) await writeNpy(join(folder, `${name}.npy`), array);
+    const list = [];
+    for (const { matrix, second, cases, count } of problems) {
+      list.push({ matrix: await described(matrix), second: await described(second), cases, count });
+    }
+    writeFileSync(join(folder, "problems.json"), JSON.stringify(list));
     return ["SciPy", "PyTorch"].flatMap((library) => {
       for (const python of pythons) {
-        const args = [script, library, folder, String(repeats), ...names];
+        const args = [script, library, join(folder, "problems.json")];
         const { status, stdout } = spawnSync(python, args, { encoding: "utf8", stdio: ["ignore", "pipe", "inherit"] });
         if (status === 0) return { library, ...JSON.parse(stdout) };
       }
@@ -129,82 +159,76 @@ async function timePeers(graph, x, names) {
   }
 }
 
-async function benchGraph() {
-  const graph = powerLawGraph();
-  const x = randomTensor(nodes, features);
-  let xT;
-  const cases = {
-    sum: (options) => spmm(graph, x, options),
-    mean: (options) => spmm(graph, x, { ...options, reduce: "mean" }),
-    max: (options) => spmm(graph, x, { ...options, reduce: "max" }),
-    transposed: (options) => contract("ij,if->jf", graph, x, options),
-    sddmm: (options) => sddmm(graph, x, (xT ??= contract("jf->fj", x)), options),
-  };
-  const names = flags.cases.split(",");
-  const longest = graph.rowPointers.reduce((most, end, row, all) => Math.max(most, end - (all[row - 1] ?? 0)), 0);
-  console.log(
-    `\n${nodes} nodes, ${graph.storedEntries} edges (at most ${longest} in a row), ${features} float32 features`,
-  );
-  console.log(`In brackets: einpath's time, on ${threads} threads, over the peer's.\n`);
-  const peers = flags["no-peers"] ? [] : await timePeers(graph, x, names);
+/** Prints a row for each case of each problem, and checks each result against the peers', or else the plain loops'. */
+async function compare(title, problems) {
+  console.log(`\n${title}\nIn brackets: einpath's time, on ${threads} threads, over the peer's.\n`);
+  const peers = flags["no-peers"] ? [] : await timePeers(problems);
   printHead(["case", "einpath", "first call", ...peers.map(({ library, version }) => `${library} ${version}`)]);
-  for (const name of names) {
-    const { first, best, data } = await time(() => cases[name](options));
-    const outcomes = peers.map((peer) => peer.cases[name]);
-    const samples = outcomes.filter(Boolean).map(({ sample }) => sample);
-    if (samples.length === 0) samples.push(sampleOf((await time(() => cases[name]({ backend: "js" }), 0)).data));
-    for (const sample of samples) check(name, sampleOf(data), sample);
-    printRow([
-      name,
-      ms(best),
-      ms(first),
-      ...outcomes.map((peer) => (peer ? `${ms(peer.best)} (${(best / peer.best).toFixed(2)})` : "-")),
-    ]);
+  for (const [index, problem] of problems.entries()) {
+    for (const name of problem.cases) {
+      const label = problem.name ? `${problem.name}, ${name}` : name;
+      const { first, best, data } = await time(() => CALLS[name](problem, options), problem.count);
+      const outcomes = peers.map((peer) => peer.problems[index][name]);
+      const samples = outcomes.filter(Boolean).map(({ sample }) => sample);
+      if (samples.length === 0)
+        samples.push(sampleOf((await time(() => CALLS[name](problem, { backend: "js" }), 0)).data));
+      for (const sample of samples) check(label, sampleOf(data), sample);
+      const cells = outcomes.map((peer) => (peer ? `${ms(peer.best)} (${(best / peer.best).toFixed(2)})` : "-"));
+      printRow([label, ms(best), ms(first), ...cells]);
+    }
   }
 }
 
-/** A tenth of the 16×16 blocks, placed at random. */
-function prunedMatrix(size) {
-  const side = size / 16;
-  const places = shuffled(side * side)
-    .slice(0, Math.round(0.1 * side * side))
-    .sort();
-  const rowPointers = Array.from({ length: side + 1 }, (_, row) => places.filter((place) => place < row * side).length);
-  const columnIndices = places.map((place) => place % side);
-  return blockSparse({
-    shape: [size, size],
-    blockShape: [16, 16],
-    rowPointers,
-    columnIndices,
-    values: randomTensor(places.length, 256).data,
-  });
+function benchGraph() {
+  const matrix = powerLawGraph();
+  const longest = matrix.rowPointers.reduce((most, end, row, all) => Math.max(most, end - (all[row - 1] ?? 0)), 0);
+  return compare(
+    `${nodes} nodes, ${matrix.storedEntries} edges (at most ${longest} in a row), ${features} float32 features`,
+    [{ matrix, second: randomTensor(nodes, features), cases: flags.cases.split(","), count: repeats }],
+  );
 }
 
-async function benchBlocks() {
-  console.log(`\n16×16 blocks at 10% density, float32, on ${threads} threads. In brackets: times as fast as dense.\n`);
-  printHead(["matrix × columns", "dense", "product", "transposed", "sddmm"]);
-  for (const [size, columns] of [
+/** A share of the blocks, placed at random. */
+function randomMatrix(shape, density, side = 1) {
+  const [rows, columns] = shape.map((size) => size / side);
+  const [rowPointers, columnIndices] = [[0], []];
+  for (let row = 0; row < rows; row++) {
+    for (let column = 0; column < columns; column++) if (random() < density) columnIndices.push(column);
+    rowPointers.push(columnIndices.length);
+  }
+  const arrays = { shape, rowPointers, columnIndices, values: randomTensor(columnIndices.length, side, side).data };
+  return side > 1 ? blockSparse({ ...arrays, blockShape: [side, side] }) : csr(arrays);
+}
+
+function benchBlocks() {
+  const problems = [
     [1024, 1024],
     [2048, 512],
     [4096, 64],
     [4096, 256],
-  ]) {
-    const sparse = prunedMatrix(size);
-    const [dense, x, xT] = [contract("ij->ij", sparse), randomTensor(size, columns), randomTensor(columns, size)];
-    const whole = await time(() => contract("ij,jk->ik", dense, x, options), 2 * repeats);
-    const cells = [];
-    for (const [call, expected] of [
-      [() => spmm(sparse, x, options), () => whole.data],
-      [() => contract("ij,ik->jk", sparse, x, options), () => contract("ij,ik->jk", dense, x).data],
-      [() => sddmm(sparse, x, xT, options), () => sddmm(sparse, x, xT, { backend: "js" }).values],
-    ]) {
-      const { best, data } = await time(call, 10 * repeats);
-      check(`${size} × ${columns}`, sampleOf(data), sampleOf(expected()));
-      cells.push(`${ms(best)} (${(whole.best / best).toFixed(1)})`);
-    }
-    printRow([`${size}² × ${columns}`, ms(whole.best), ...cells]);
-  }
+  ].map(([size, columns]) => ({
+    name: `${size}² × ${columns}`,
+    matrix: randomMatrix([size, size], 0.1, 16),
+    second: randomTensor(size, columns),
+    cases: ["sum", "transposed", "sddmm"],
+    count: 10 * repeats,
+  }));
+  return compare("16×16 blocks at 10% density, float32", problems);
 }
 
-if (suites.includes("graph")) await benchGraph();
-if (suites.includes("blocks")) await benchBlocks();
+function benchPairs() {
+  const problems = [
+    ["ik,jk->ij", [256, 1024], 0.2],
+    ["ik,kj->ij", [1024, 1024], 0.05],
+    ["ik,jk->ij", [2048, 8192], 0.005],
+  ].map(([equation, shape, density]) => ({
+    name: `${shape.join("×")} at ${100 * density}%`,
+    matrix: randomMatrix(shape, density),
+    second: randomMatrix(shape, density),
+    cases: [equation],
+    count: 10 * repeats,
+  }));
+  return compare("Two sparse matrices and a dense result, float32", problems);
+}
+
+for (const suite of suites) await SUITES[suite]();

@@ -1,10 +1,12 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { contract, csr, sddmm, spmm } from "../../src/index.js";
+import { hasNative } from "../support/backends.js";
 import { expectSameTensor } from "../support/compare.js";
 import { naiveSpmm, randomDense, randomInts, randomSparse, transposed, triples } from "./support.js";
 
 const REDUCTIONS = ["sum", "mean", "max", "min"];
+const SIMD = hasNative ? ["wasm", "native"] : ["wasm"];
 
 function expectAllKernels(matrix, length, below, options, reductions = REDUCTIONS) {
   const { shape, dtype } = matrix;
@@ -24,7 +26,7 @@ function expectAllKernels(matrix, length, below, options, reductions = REDUCTION
   expectSameTensor({ data: sampled.values, shape: [], dtype: sampled.dtype }, { data, shape: [], dtype });
 }
 
-test.each(["js", "wasm"])("%s: every kernel is right for any block shape and row length", (backend) => {
+test.each(["js", ...SIMD])("%s: every kernel is right for any block shape and row length", (backend) => {
   const check = (seed, length) => {
     const below = randomInts(seed);
     const blockShape = below(3) ? [1 + below(9), 1 + below(9)] : undefined;
@@ -47,7 +49,7 @@ test.each([
 ])("on threads: %s, in %s", (_, dtype, shape, blockShape, length, most) => {
   const below = randomInts(7);
   const matrix = randomSparse(shape, blockShape, dtype, below, { repeats: true, most });
-  expectAllKernels(matrix, length, below, { backend: "wasm", threads: 2 }, ["sum", "max"]);
+  for (const backend of SIMD) expectAllKernels(matrix, length, below, { backend, threads: 2 }, ["sum", "max"]);
 });
 
 test("rounding does not depend on threads or on being watched", () => {
@@ -64,7 +66,7 @@ test("rounding does not depend on threads or on being watched", () => {
   }
 });
 
-test.each(["js", "wasm"])("%s: NaN and infinity reach only the rows that store an entry for them", (backend) => {
+test.each(["js", ...SIMD])("%s: NaN and infinity reach only the rows that store an entry for them", (backend) => {
   const matrix = csr({
     shape: [4, 3],
     rowPointers: [0, 2, 3, 4, 4],

@@ -112,8 +112,11 @@ function multiply(mode: Mode, a: unknown, b: unknown, given: unknown, caller: st
   return andThen(evaluate(equation, { ...request, ...arithmetic, options: { ...options, out: filled } }), (result) => {
     if (isSource(result)) return result;
     const data = filled ? (filled as Dense).data : result.data;
-    finish({ start: [0], shape: resultShape }, data);
-    return deliver({ data, shape: resultShape, dtype: result.dtype }, target, options);
+    const rows = { data, shape: resultShape, dtype: result.dtype };
+    const { divideRows } = request.backend;
+    if (reduce === "mean" && divideRows && data.length > 0) divideRows(pattern, rows, options);
+    else finish({ start: [0], shape: resultShape }, data);
+    return deliver(rows, target, options);
   });
 }
 

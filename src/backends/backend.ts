@@ -2,6 +2,7 @@ import type { Dense } from "../core/dense.js";
 import type { MaybePromise } from "../core/drive.js";
 import type { Control } from "../core/progress.js";
 import type { Arithmetic } from "../core/semiring.js";
+import type { SparseKernels } from "../kernels/sparse/seam.js";
 import type { Rates } from "../program/cost.js";
 import type { Program } from "../program/program.js";
 
@@ -54,4 +55,6 @@ export interface Backend<Value = unknown> {
   /** The result may share memory with the value. */
   read(value: Value): MaybePromise<Dense>;
   free?(value: Value): void;
+  /** Finishes the means of `spmm`, if it can do that sooner than a plain loop. */
+  readonly divideRows?: SparseKernels["divideRows"];
 }

@@ -20,6 +20,7 @@ export function withSparse(dense: Backend<Dense>, kernels?: SparseKernels): Back
   return {
     ...dense,
     traits: { ...dense.traits, speed, takesSparse: true },
+    divideRows: kernels?.divideRows,
     compile: (program, constants) =>
       program.sparse ? compileMixed(dense, kernels, arrange(program), constants) : dense.compile(program, constants),
   };

@@ -11,7 +11,16 @@
 import { ALGEBRAS } from "./abi.js";
 
 // Each is coded by its position.
-export const SPARSE_STEPS = ["clear", "gather", "scatter", "sample", "pair", "blocks", "flipped blocks"] as const;
+export const SPARSE_STEPS = [
+  "clear",
+  "gather",
+  "scatter",
+  "sample",
+  "pair",
+  "blocks",
+  "flipped blocks",
+  "divide",
+] as const;
 export const SPARSE_ALGEBRAS = [...ALGEBRAS, "min-times"] as const;
 
 export const SPARSE_INPUTS = 7;

@@ -32,4 +32,6 @@ export interface SparseKernels {
   speed(arithmetic: Arithmetic, kind: StepKind): number | undefined;
   /** `constants` has each argument that stays the same until `dispose`. */
   compile(step: SparseStep, constants: readonly (Dense | undefined)[]): SparseKernel;
+  /** Divides each row of a float product, in place, by the number of entries that the pattern has in it, if any. */
+  readonly divideRows?: (pattern: Pattern, sums: Dense, control: Control) => void;
 }

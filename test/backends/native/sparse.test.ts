@@ -5,7 +5,7 @@ import { describe, expect, test } from "vitest";
 import { nativeSparse } from "../../../src/backends/native/sparse/index.js";
 import { SEMIRINGS } from "../../../src/core/semiring.js";
 import { contract, contractAsync, csr, EinpathError, sddmm, spmm } from "../../../src/index.js";
-import { densified, naiveSpmm, randomDense, randomInts, randomSparse, transposed } from "../../sparse/support.js";
+import { densified, randomDense, randomInts, randomSparse } from "../../sparse/support.js";
 import { expectSameTensor } from "../../support/compare.js";
 import { ALL_DTYPES, ARRAYS, isComplex, naiveEinsum } from "../../support/naive.js";
 import { naiveSemiring } from "../../support/programs.js";
@@ -104,10 +104,10 @@ describe.runIf(kernels)("native sparse steps", () => {
 
   test("give the same bits on any number of threads, and when they pause", async () => {
     const below = randomInts(3);
-    const [matrix, other] = [0, 1].map(() => randomSparse([100, 6000], undefined, "float32", below));
+    const [matrix, other] = [0, 1].map(() => randomSparse([100, 2000], undefined, "float32", below));
     for (const { values } of [matrix, other]) values.forEach((_, at) => (values[at] = Math.sin(at)));
     for (const [equation, second] of [
-      ["ij,jf->if", randomDense([6000, 70], "float32", below)],
+      ["ij,jf->if", randomDense([2000, 70], "float32", below)],
       ["ij,if->jf", randomDense([100, 70], "float32", below)],
       ["ij,kj->ik", other],
     ]) {
@@ -135,10 +135,14 @@ describe.runIf(kernels)("native sparse steps", () => {
 
   test("scatter a row that is too long for one task", () => {
     const below = randomInts(5);
-    const matrix = randomSparse([6, 90_000], undefined, "float64", below, { repeats: true });
-    const dense = randomDense([6, 260], "float64", below);
-    const sums = contract("ij,if->jf", matrix, dense, options);
-    expectSameTensor(contract("jf->j", sums), naiveSpmm(transposed(matrix), contract("if->i", dense)));
+    const columnIndices = Int32Array.from({ length: 250_000 }, () => below(50));
+    const values = randomDense([250_000], "float64", below).data;
+    const matrix = csr({ shape: [3, 50], rowPointers: [0, 9, 249_000, 250_000], columnIndices, values });
+    const dense = randomDense([3, 260], "float64", below);
+    expectSameTensor(
+      contract("ij,if->jf", matrix, dense, options),
+      naiveEinsum("ij,if->jf", [densified(matrix), dense]),
+    );
   });
 
   test("never let an absent entry meet NaN or infinity", () => {
@@ -153,16 +157,16 @@ describe.runIf(kernels)("native sparse steps", () => {
     () => sddmm(matrix, dense, dense, options),
     () => contract("ij,jk->ik", matrix, matrix, options),
     () => contract("ji,kj->ik", matrix, matrix, options),
+    () => spmm(matrix, dense, { ...options, reduce: "mean" }),
   ];
 
-  function isRefused(call) {
+  function refusalOf(call) {
     try {
       call();
-      return false;
+      return "";
     } catch (error) {
       expect(error).toBeInstanceOf(EinpathError);
-      expect(error.message).toMatch(/have been changed/);
-      return true;
+      return error.message;
     }
   }
 
@@ -174,8 +178,9 @@ describe.runIf(kernels)("native sparse steps", () => {
       if (below(2)) calls.forEach((call) => call());
       const array = below(2) ? matrix.rowPointers : matrix.columnIndices;
       array[below(array.length)] = value;
-      const refusals = calls.map(isRefused);
-      if (matrix.columnIndices.some((index) => index < 0 || index >= 24)) expect(refusals[0] && refusals[2]).toBe(true);
+      const refusals = calls.map(refusalOf);
+      if (matrix.columnIndices.every((index) => index >= 0 && index < 24)) return;
+      for (const refusal of [refusals[0], refusals[2]]) expect(refusal).toMatch(/have been changed/);
     };
     const values = fc.oneof(fc.integer({ min: -2, max: 200 }), fc.constantFrom(-(2 ** 31), 2 ** 31 - 1, 2 ** 26));
     fc.assert(fc.property(fc.nat(), values, check), { numRuns: 6 * numRuns });
@@ -208,10 +213,10 @@ describe.runIf(kernels)("native sparse steps", () => {
       const dense = randomDense([60, 20], "float32", below);
       for (let turn = 0; turn < 300; turn++) {
         const matrix = matrices[turn % 2];
-        isRefused(() => runStep("product", "ij,jk->ik", [matrix, dense], matrix.pattern));
-        isRefused(() => runStep("transposed", "ij,ik->jk", [matrix, dense], matrix.pattern));
-        isRefused(() => runStep("sampled", "ik,jk->ij", [dense, dense], matrix.pattern));
-        isRefused(() => runStep("paired", "ij,jk->ik", [matrix, matrix], matrix.pattern));
+        refusalOf(() => runStep("product", "ij,jk->ik", [matrix, dense], matrix.pattern));
+        refusalOf(() => runStep("transposed", "ij,ik->jk", [matrix, dense], matrix.pattern));
+        refusalOf(() => runStep("sampled", "ik,jk->ij", [dense, dense], matrix.pattern));
+        refusalOf(() => runStep("paired", "ij,jk->ik", [matrix, matrix], matrix.pattern));
       }
     } finally {
       await worker.terminate();

@@ -16,7 +16,16 @@ import type { StepKind } from "../../../program/arrange.js";
 import { runCode, runCodeInTurns } from "../compile.js";
 import { resultArray } from "../memory.js";
 import { entriesAlong, type Entries } from "./entries.js";
-import { encodeSparse, pairJobs, productJobs, sampleJobs, scatterJobs, type Setting, type SparseJob } from "./jobs.js";
+import {
+  divideJobs,
+  encodeSparse,
+  pairJobs,
+  productJobs,
+  sampleJobs,
+  scatterJobs,
+  type Setting,
+  type SparseJob,
+} from "./jobs.js";
 
 /** A scatter adds a column's terms one by one, which in single precision is too rough for columns this long. */
 const LONG_COLUMN = 4096;
@@ -29,7 +38,8 @@ export function nativeSparse(loaded: () => NativeKernels, yields: boolean): Spar
     compile(step) {
       const { dtype, semiring } = step;
       const algebra = sparseAlgebra(step)!;
-      const basis = { machine: loaded().machine, dtype, algebra, startsAtZero: zeroOf(semiring, dtype) === 0 };
+      const startsAtZero = algebra !== "plus-times" && zeroOf(semiring, dtype) === 0;
+      const basis = { machine: loaded().machine, dtype, algebra, startsAtZero };
       return {
         run(args, pattern, control, into) {
           const lowered = lower(step, basis, args, pattern, control);
@@ -38,6 +48,13 @@ export function nativeSparse(loaded: () => NativeKernels, yields: boolean): Spar
           return drive(runLowered(loaded(), lowered, result, control, yields));
         },
       };
+    },
+    divideRows(pattern, { data, dtype }, { threads }) {
+      const { addon, machine } = loaded();
+      const length = data.length / pattern.shape[0];
+      const setting = { machine, dtype, algebra: "plus-times", startsAtZero: false, pattern, length } as const;
+      const arrays = [pattern.rowPointers, pattern.columnIndices, NONE, NONE, NONE, NONE, NONE, data];
+      runCode(addon, encodeSparse(setting, divideJobs(setting)), arrays, threads);
     },
   };
 }

@@ -117,6 +117,11 @@ export function sampleJobs(setting: Setting): SparseJob[] {
   ];
 }
 
+export function divideJobs(setting: Setting): SparseJob[] {
+  const lanes = lanesOf(setting, TASK_CYCLES);
+  return byRows(setting, "divide", lanes, { row: blockCosts(setting, lanes).row, block: 0 });
+}
+
 export function pairJobs(setting: Setting): SparseJob[] {
   const { length } = setting;
   const { rowPointers, columnIndices, shape } = setting.other!;

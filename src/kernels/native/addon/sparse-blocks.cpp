@@ -62,7 +62,7 @@ class BlockRow {
     } else if (isVector && isFlipped) {
       tile.rows.count = 1;
       tile.laneBytes = height * element;
-      work.kernels->scale(tile);
+      fold(tile);
     } else if (work.product && reach <= task.matrix.columns * task.width * task.rowBytes) {
       work.product(tile);
     } else {
@@ -80,6 +80,15 @@ class BlockRow {
     tile.a = task.byColumn;
     tile.b = task.entries;
     tile.rows.entries = swapped;
+    fold(tile);
+  }
+
+  /** A fold counts its turns from the first. */
+  void fold(Tile tile) {
+    const Turn first = sums[0];
+    for (Offset turn = 0; turn < count; turn++) sums[turn] = {sums[turn].a - first.a, sums[turn].b - first.b, 0};
+    tile.a += first.a;
+    tile.b += first.b;
     work.kernels->scale(tile);
   }
 

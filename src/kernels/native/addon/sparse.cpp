@@ -42,6 +42,7 @@ bool placeArrays(SparseWork& work, const Buffer* buffers) {
   task.entries = entries.first;
   task.byRow = byRow.first;
   task.byColumn = byColumn.first;
+  if (work.step == DIVIDE) return holds(byRow, task.matrix.rows, task.height, task.rowBytes);
   const Offset elementBytes = work.kernels->elementBytes;
   return holds(entries, task.matrix.stored, task.height, task.width * elementBytes) &&
          holds(byRow, task.matrix.rows, task.height, task.rowBytes) &&
@@ -68,7 +69,7 @@ bool runTask(const SparseWork& work, Offset number, Scratch& scratch) {
 
   if (task.laneBytes > task.rowBytes - lane) task.laneBytes = task.rowBytes - lane;
   task.byRow += lane;
-  if (work.step != PAIR) task.byColumn += lane;
+  if (work.step != PAIR && work.step != DIVIDE) task.byColumn += lane;
   task.scratch = scratch.intermediates;
   task.scratchBytes = PRIVATE_BYTES;
   const SparseKernels& kernels = *work.kernels;
@@ -76,6 +77,7 @@ bool runTask(const SparseWork& work, Offset number, Scratch& scratch) {
   if (work.step == SCATTER) return kernels.scatter(task);
   if (work.step == SAMPLE) return kernels.sample(task);
   if (work.step == PAIR) return kernels.pair(task);
+  if (work.step == DIVIDE) return kernels.divide(task);
   if (work.step != CLEAR) return multiplyBlocks(work, task, lane, scratch);
   const Offset bytes = (task.span.rowTo - task.span.rowFrom) * task.rowBytes;
   kernels.clear(task.byColumn + task.span.rowFrom * task.rowBytes, bytes, task.startsAtZero);
@@ -91,7 +93,8 @@ bool readSparse(SparseWork& work, Reader& reader, const Kernels& kernels, Table<
   const Type type = Type(reader.below(TYPE_COUNT));
   const int algebra = int(reader.within(0, MIN_TIMES));
   work.kernels = kernels.sparse(type, algebra);
-  if (given.count != ROLE_COUNT || !work.kernels || (step == SAMPLE && !work.kernels->sample)) return false;
+  if (given.count != ROLE_COUNT || !work.kernels) return false;
+  if ((step == SAMPLE && !work.kernels->sample) || (step == DIVIDE && !work.kernels->divide)) return false;
   // A log-sum-exp product reads only panels that have been prepared.
   const AlgebraKernels* dense = algebra == MIN_TIMES ? nullptr : kernels.of(type, Algebra(algebra));
   work.product = dense && algebra != LOG_PLUS ? dense->product : nullptr;
@@ -102,7 +105,7 @@ bool readSparse(SparseWork& work, Reader& reader, const Kernels& kernels, Table<
   task.accumulates = reader.flag();
   task.startsAtZero = reader.flag();
   task.isFar = reader.flag();
-  const Offset longestSide = step == SAMPLE || step == BLOCKS || step == FLIPPED_BLOCKS ? MAX_INDEX : 1;
+  const Offset longestSide = step == CLEAR || step == GATHER || step == SCATTER || step == PAIR ? 1 : MAX_INDEX;
   task.height = reader.within(1, longestSide);
   task.width = reader.within(1, longestSide);
   const Offset length = reader.within(1, MAX_WORD);

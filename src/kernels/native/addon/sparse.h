@@ -8,7 +8,7 @@ namespace einpath {
 
 // These two are as in ../sparse-abi.ts.
 constexpr Offset MAX_BLOCK_ROWS = 48;
-enum SparseStep { CLEAR, GATHER, SCATTER, SAMPLE, PAIR, BLOCKS, FLIPPED_BLOCKS, SPARSE_STEP_COUNT };
+enum SparseStep { CLEAR, GATHER, SCATTER, SAMPLE, PAIR, BLOCKS, FLIPPED_BLOCKS, DIVIDE, SPARSE_STEP_COUNT };
 
 struct SparseWork {
   SparseStep step;

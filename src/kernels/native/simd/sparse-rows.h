@@ -72,20 +72,26 @@ __attribute__((noinline)) bool gatherPanel(const SparseTask& given, Offset lane,
     char* const out = task.byRow + row * task.rowBytes + lane;
     bool accumulates = task.accumulates;
     do {
-      V sums[VECTORS];
-      UNROLLED for (int v = 0; v < VECTORS; v++) sums[v] = startOfSum<A>(task.startsAtZero);
-      for (const Offset stop = at + SHORT_SUM < end ? at + SHORT_SUM : end; at < stop; at++) {
-        if (at < fetchEnd) fetchRow(dense, task.matrix.indices[at + ENTRIES_AHEAD], task.rowBytes, bytes);
-        const Offset column = task.matrix.indices[at];
-        if (!isBelow(column, task.matrix.columns)) return false;
-        const V entry = A::spread(task.entries + at * ELEMENT<A>);
-        const char* const from = dense + column * task.rowBytes;
-        UNROLLED for (int v = 0; v < VECTORS; v++) sums[v] = A::add(sums[v], A::mul(read(from, v), entry));
+      V totals[VECTORS];
+      const Offset middle = at + SHORT_SUM * SHORT_SUM < end ? at + SHORT_SUM * SHORT_SUM : end;
+      UNROLLED for (int v = 0; v < VECTORS; v++) totals[v] = startOfSum<A>(task.startsAtZero);
+      while (at < middle) {
+        V sums[VECTORS];
+        UNROLLED for (int v = 0; v < VECTORS; v++) sums[v] = A::zero();
+        for (const Offset stop = at + SHORT_SUM < end ? at + SHORT_SUM : end; at < stop; at++) {
+          if (at < fetchEnd) fetchRow(dense, task.matrix.indices[at + ENTRIES_AHEAD], task.rowBytes, bytes);
+          const Offset column = task.matrix.indices[at];
+          if (!isBelow(column, task.matrix.columns)) return false;
+          const V entry = A::spread(task.entries + at * ELEMENT<A>);
+          const char* const from = dense + column * task.rowBytes;
+          UNROLLED for (int v = 0; v < VECTORS; v++) sums[v] = A::add(sums[v], A::mul(read(from, v), entry));
+        }
+        UNROLLED for (int v = 0; v < VECTORS; v++) totals[v] = A::add(totals[v], sums[v]);
       }
       UNROLLED for (int v = 0; v < VECTORS; v++) {
-        if (accumulates) sums[v] = A::add(read(out, v), sums[v]);
-        if (v + 1 < VECTORS) store(out + v * VECTOR, sums[v]);
-        else last.store(out + v * VECTOR, sums[v]);
+        if (accumulates) totals[v] = A::add(read(out, v), totals[v]);
+        if (v + 1 < VECTORS) store(out + v * VECTOR, totals[v]);
+        else last.store(out + v * VECTOR, totals[v]);
       }
       accumulates = true;
     } while (at < end);
@@ -171,6 +177,24 @@ bool scatter(const SparseTask& given) {
       if (wholeBytes < task.laneBytes) addScaled<A>(to + wholeBytes, from + wholeBytes, entry, tail);
     }
   });
+}
+
+/** Makes means of sums: divides each row of `byRow` by the number of entries that the matrix has in it. */
+template <class T>
+bool divide(const SparseTask& given) {
+  const SparseTask task = given;
+  for (Offset row = task.span.rowFrom; row < task.span.rowTo; row++) {
+    const Offset count = (Offset(task.matrix.pointers[row + 1]) - task.matrix.pointers[row]) * task.width;
+    const Vector<T> divisor = splat(T(count));
+    for (Offset r = task.first; count > 1 && r < task.end; r++) {
+      char *at = task.byRow + (row * task.height + r) * task.rowBytes, *const end = at + task.laneBytes;
+      for (; end - at >= VECTOR; at += VECTOR) store(at, load<Vector<T>>(at) / divisor);
+      if (at == end) continue;
+      const Part tail{end - at};
+      tail.store(at, tail.load<Vector<T>>(at) / divisor);
+    }
+  }
+  return true;
 }
 
 /** Adds to one dense row of `Sums` the rows of the other matrix that some entries name. */

@@ -55,7 +55,7 @@ struct SparseKernels {
   void (*clear)(char* first, Offset bytes, bool startsAtZero);
   /** These three are for 1×1 blocks. */
   SparseKernel gather, scatter, pair;
-  SparseKernel sample;
+  SparseKernel sample, divide;
   /** A fold whose second argument is constant along the lanes. */
   TileKernel scale;
 };

@@ -6,9 +6,10 @@
 namespace einpath {
 namespace {
 
-template <class A, int VECTORS, bool EVERY_WIDTH = false, SparseKernel SAMPLE = nullptr, class Wide = A>
+template <class A, int VECTORS, bool EVERY_WIDTH = false, SparseKernel SAMPLE = nullptr, SparseKernel DIVIDE = nullptr,
+          class Wide = A>
 constexpr SparseKernels SPARSE{
-    ELEMENT<A>, clear<A>, gather<A, VECTORS, EVERY_WIDTH>, scatter<A>, pair<A, Wide>, SAMPLE, fold<A, CONSTANT>,
+    ELEMENT<A>, clear<A>, gather<A, VECTORS, EVERY_WIDTH>, scatter<A>, pair<A, Wide>, SAMPLE, DIVIDE, fold<A, CONSTANT>,
 };
 
 template <class T>
@@ -17,7 +18,8 @@ using SumProduct = Real<T, Plus<T>, Times<T>>;
 template <class T>
 const SparseKernels* sparseOfFloat(int algebra) {
   constexpr int VECTORS = VECTOR == 32 ? 8 : 4;
-  if (algebra == PLUS_TIMES) return &SPARSE<SumProduct<T>, 8, true, sample<SumProduct<T>>, SumProduct<double>>;
+  if (algebra == PLUS_TIMES)
+    return &SPARSE<SumProduct<T>, 8, true, sample<SumProduct<T>>, divide<T>, SumProduct<double>>;
   if (algebra == MAX_PLUS) return &SPARSE<Real<T, Extreme<T, true>, Plus<T>>, 2>;
   if (algebra == MIN_PLUS) return &SPARSE<Real<T, Extreme<T, false>, Plus<T>>, 2>;
   if (algebra == MAX_TIMES) return &SPARSE<Real<T, Extreme<T, true>, Times<T>>, VECTORS>;

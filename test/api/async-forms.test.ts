@@ -8,7 +8,7 @@ import { BACKENDS } from "../support/backends.js";
 import { expectSameTensor } from "../support/compare.js";
 import { naiveEinsum } from "../support/naive.js";
 import { filled } from "../support/problems.js";
-import { countingBackend } from "./helpers.js";
+import { countingBackend, countingRunner } from "./helpers.js";
 
 const folder = mkdtempSync(join(tmpdir(), "einpath-async-"));
 afterAll(() => rmSync(folder, { recursive: true }));
@@ -75,13 +75,22 @@ test.each([{}, SLICED, { maxMemoryBytes: 40_000 }])("files are operands, with %o
   expect(await argContractAsync(RING, file, b, c, best)).toEqual(argContract(RING, a, b, c, best));
 });
 
+test.each([{}, SLICED])("a runner does the work, with %o", async (limits) => {
+  const { runner, counts } = countingRunner();
+  await expectRingGradients(a, { ...limits, runner });
+  expect(counts.runs).toBe(1);
+  const best = { ...limits, semiring: "max-plus" } as const;
+  expect(await argContractAsync(RING, a, b, c, { ...best, runner })).toEqual(argContract(RING, a, b, c, best));
+  expect(counts.runs).toBeGreaterThan(1);
+});
+
 test("what cannot be done is a rejection that says why", async () => {
   const [file, out] = [await fileOf(a, "a.npy"), createNpy(join(folder, "out.npy"))];
   await expect(gradientAsync(RING, a, b, c, { out })).rejects.toThrow("gives its results in memory");
   await expect(argContractAsync(RING, a, b, c)).rejects.toThrow("argContractAsync needs the option semiring");
   const tight = { semiring: "max-plus", maxMemoryBytes: 1000 } as const;
   await expect(argContractAsync(RING, file, b, c, tight)).rejects.toThrow("reads its files whole");
-  const runner = { kind: "einpath.runner", async *run() {} } as const;
+  const { runner } = countingRunner();
   await expect(contractScaledAsync(RING, a, b, c, { runner })).rejects.toThrow("carry no exponent");
   const signal = AbortSignal.abort(new Error("Enough."));
   await expect(gradientAsync(RING, a, b, c, { signal })).rejects.toThrow("Enough.");

@@ -21,7 +21,7 @@ import { expectSameTensor } from "../support/compare.js";
 import { naiveEinsum, type Plain } from "../support/naive.js";
 import { filled, problems } from "../support/problems.js";
 import { hasSharedData, readSharedLines } from "../support/shared-data.js";
-import { expectRefusal } from "./helpers.js";
+import { countingRunner, expectRefusal } from "./helpers.js";
 
 const folder = mkdtempSync(join(tmpdir(), "einpath-sum-"));
 afterAll(() => rmSync(folder, { recursive: true }));
@@ -252,6 +252,12 @@ test("operands may be sparse or files, and so may out", async () => {
   await contractSumAsync(terms, { out: createNpy(join(folder, "sum.npy")) });
   expect((await readNpy(join(folder, "sum.npy"))).toArray()).toEqual(COMMUTATOR);
   expectRefusal(() => contractSum(terms), "option", "needs contractSumAsync");
+});
+
+test("a runner is given each contraction", async () => {
+  const { runner, counts } = countingRunner();
+  expect((await contractSumAsync(commutator(a, b), { runner })).toArray()).toEqual(COMMUTATOR);
+  expect(counts.runs).toBe(2);
 });
 
 test("terms may have groups and repeats, and each takes the sizes that it names", () => {

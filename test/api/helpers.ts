@@ -1,4 +1,5 @@
 import { expect } from "vitest";
+import { batchCount, jobsBefore, loopOfWork, openBatches } from "../../src/chunks/batches.js";
 import { defineBackend, EinpathError } from "../../src/index.js";
 import { naiveEinsum } from "../support/naive.js";
 
@@ -14,6 +15,20 @@ export function expectRefusal(call, code, message) {
   expect(error.message).toMatch(message);
   expect(error.code).toBe(code);
   return error;
+}
+
+/** A runner that does its jobs on this thread, and counts the contractions that it is given. */
+export function countingRunner() {
+  const counts = { runs: 0 };
+  async function* run(work) {
+    counts.runs++;
+    const [loop, batches] = [loopOfWork(work), openBatches(work)];
+    for (let batch = 0; batch < batchCount(loop); batch++) {
+      yield { done: jobsBefore(loop, batch + 1), pieces: await batches.run(batch) };
+    }
+    batches.close();
+  }
+  return { runner: { kind: "einpath.runner", run } as const, counts };
 }
 
 const OPERATIONS = {

@@ -11,7 +11,7 @@ import { checkFits } from "../operands/fits.js";
 import { promotedDtype, readOperands } from "../operands/inputs.js";
 import type { Program } from "../program/program.js";
 import { Contraction, type Call } from "./contraction.js";
-import { resultShape, runGrouped, splitRequest } from "./grouping.js";
+import { asRearranged, resultShape, runGrouped, splitRequest } from "./grouping.js";
 import type { Mode } from "./mode.js";
 import type { ContractOptions } from "./options.js";
 import { deliver, readOut } from "./out.js";
@@ -58,7 +58,10 @@ function runPlanned(planned: Planned, request: Request): MaybePromise<Tensor | S
 
 function runSplit(planned: Planned, contraction: Contraction, call: Call): MaybePromise<Input[]> {
   const { backend, program } = contraction;
-  const run = (split: Call): MaybePromise<Input[]> => runCall(contraction, split);
+  const run = (split: Call): MaybePromise<Input[]> => {
+    const view = asRearranged(planned, contraction, split);
+    return view ? [view] : runCall(contraction, split);
+  };
   return runGrouped(planned.grouping!, backend, program, splitRequest(call, planned), run);
 }
 

@@ -111,9 +111,28 @@ function copying({ result: { shape: sizes } }: Grouping, dtype: DType): Program 
   return { dtype, semiring: SUM_PRODUCT, sizes, names: labels, inputs: [labels], steps, outputs: [1] };
 }
 
-function repeatedView(computed: Dense, shape: Shape, isRepeated: readonly boolean[]): Stored {
-  const own = stridesOf(computed.shape);
-  return { ...computed, shape, strides: isRepeated.map((repeats) => (repeats ? 0 : own.shift()!)) };
+function repeatedView(computed: Stored, shape: Shape, isRepeated: readonly boolean[]): Stored {
+  const { data, dtype, encoding, strides = stridesOf(computed.shape) } = computed;
+  let next = 0;
+  return { data, shape, dtype, encoding, strides: isRepeated.map((repeats) => (repeats ? 0 : strides[next++])) };
+}
+
+/** The network's result as a view of its one operand, where a repeat is all that is left to do and can read it there. */
+export function asRearranged(
+  { network, grouping }: Planned,
+  { backend, program }: Contraction,
+  call: Call,
+): Stored | undefined {
+  const { inputs, output } = network;
+  const [operand] = call.operands;
+  const { maxMemoryBytes, onProgress, runner } = call.options;
+  if (!grouping?.isRepeated || inputs.length > 1 || inputs[0].length !== output.length) return undefined;
+  if (!backend.traits.readsStoredForms || isSink(call.out) || (maxMemoryBytes ?? onProgress ?? runner))
+    return undefined;
+  if (isSource(operand) || isSparse(operand) || operand.dtype !== program.dtype) return undefined;
+  const { data, dtype, encoding, strides = stridesOf(operand.shape) } = operand;
+  const permuted = output.map((label) => strides[inputs[0].indexOf(label)]);
+  return { data, shape: outputShape(network), dtype, encoding, strides: permuted };
 }
 
 const repeaters = /* @__PURE__ */ new WeakMap<Grouping, Contraction>();

@@ -107,6 +107,12 @@ test.each(BACKENDS)("a strided out is split too, and accumulates in the semiring
   expect([...out.data]).toEqual([a + 1, -1, b + 3, -1, c + 2, -1, d + 4, -1]);
 });
 
+test("a repeat may overwrite its operand", () => {
+  const data = Float64Array.of(1, 2, 0, 0);
+  contract("i->(ic)", data.subarray(0, 2), { sizes: { c: 2 }, out: { data, shape: [4] } });
+  expect([...data]).toEqual([1, 1, 2, 2]);
+});
+
 test("they work in slices, in chunks, with a cache, a stored plan and constants", () => {
   fc.assert(
     fc.property(grouped(), ({ text, sizes, operands, expected }) => {

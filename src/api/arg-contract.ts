@@ -1,4 +1,5 @@
 import { drive, settle, type Task } from "../core/drive.js";
+import type { DType } from "../core/dtype.js";
 import { counted, EinpathError } from "../core/errors.js";
 import type { Label } from "../core/network.js";
 import type { Source } from "../core/source.js";
@@ -14,14 +15,15 @@ import type { Operand } from "../operands/read.js";
 import { quote } from "../parser/equation.js";
 import { popOptions } from "./arguments.js";
 import type { Arguments, OneForEachTerm } from "./contract.js";
+import type { ResultDType } from "./dtype-types.js";
 import type { CheckedEquation } from "./equation-types.js";
 import { checkOptions, CONTRACT_CHECKS } from "./options.js";
 
 const SELECTIVE = ["max-plus", "min-plus", "max-product", "or-and"];
 
-interface BestAssignment {
+interface BestAssignment<D extends DType = DType> {
   /** The optimum, as a tensor with no axes. */
-  readonly value: Tensor;
+  readonly value: Tensor<D>;
   /** An index for every label, which together attain it. Axis k of an ellipsis is named "...k". */
   readonly assignment: Map<Label, number>;
 }
@@ -38,12 +40,13 @@ export function argContract<
   Head extends string,
   Tail extends string,
   Length,
+  Args extends Arguments<ContractOptions>,
   Kind extends string = string,
   Sized = undefined,
 >(
   equation: CheckedEquation<Head, Tail, Kind, Sized>,
-  ...args: Arguments<ContractOptions> & OneForEachTerm<`${Head}${Tail}`, Length, Kind, Sized, ContractOptions>
-): BestAssignment;
+  ...args: Args & OneForEachTerm<`${Head}${Tail}`, Length, Kind, Sized, ContractOptions>
+): BestAssignment<ResultDType<Args>>;
 export function argContract(equation: unknown, ...args: unknown[]): BestAssignment {
   return drive(bestIn(SYNC, equation, args, "argContract")) as BestAssignment;
 }
@@ -53,13 +56,13 @@ export function argContractAsync<
   Head extends string,
   Tail extends string,
   Length,
+  Args extends Arguments<ContractOptions, Operand | Source>,
   Kind extends string = string,
   Sized = undefined,
 >(
   equation: CheckedEquation<Head, Tail, Kind, Sized>,
-  ...args: Arguments<ContractOptions, Operand | Source> &
-    OneForEachTerm<`${Head}${Tail}`, Length, Kind, Sized, ContractOptions, Operand | Source>
-): Promise<BestAssignment>;
+  ...args: Args & OneForEachTerm<`${Head}${Tail}`, Length, Kind, Sized, ContractOptions, Operand | Source>
+): Promise<BestAssignment<ResultDType<Args>>>;
 export async function argContractAsync(equation: unknown, ...args: unknown[]): Promise<BestAssignment> {
   return drive(bestIn(ASYNC, equation, args, "argContractAsync"));
 }

@@ -2,7 +2,7 @@ import { overlaps } from "../core/boxes.js";
 import { elementCount, type Dense } from "../core/dense.js";
 import { isPlainFill, type Destination } from "../core/destination.js";
 import { drive, settle, type Task } from "../core/drive.js";
-import { bytesPerElement, isInexact } from "../core/dtype.js";
+import { bytesPerElement, isInexact, type DType } from "../core/dtype.js";
 import { EinpathError } from "../core/errors.js";
 import { semiringName } from "../core/semiring.js";
 import { isSink, isSource, type Sink, type Source } from "../core/source.js";
@@ -17,13 +17,16 @@ import { largestEntry, runRescaled, scaleByPower } from "../engine/scaled.js";
 import type { Operand } from "../operands/read.js";
 import { popOptions } from "./arguments.js";
 import type { Arguments, OneForEachTerm } from "./contract.js";
+import type { Inexact, ResultDType } from "./dtype-types.js";
 import type { CheckedEquation } from "./equation-types.js";
 import { checkOptions, CONTRACT_CHECKS } from "./options.js";
 
+type AsFloats<D> = DType & (D extends Inexact ? D : "float64");
+
 /** The value `mantissa` × 10^`exponent`. */
-interface ScaledResult {
+interface ScaledResult<D extends DType = DType> {
   /** Its largest entry has a magnitude from 1 to 10, unless all are zero. */
-  readonly mantissa: Tensor;
+  readonly mantissa: Tensor<D>;
   /** An integer; 0 for a result of zeros. */
   readonly exponent: number;
 }
@@ -39,12 +42,13 @@ export function contractScaled<
   Head extends string,
   Tail extends string,
   Length,
+  Args extends Arguments<ContractOptions>,
   Kind extends string = string,
   Sized = undefined,
 >(
   equation: CheckedEquation<Head, Tail, Kind, Sized>,
-  ...args: Arguments<ContractOptions> & OneForEachTerm<`${Head}${Tail}`, Length, Kind, Sized, ContractOptions>
-): ScaledResult;
+  ...args: Args & OneForEachTerm<`${Head}${Tail}`, Length, Kind, Sized, ContractOptions>
+): ScaledResult<AsFloats<ResultDType<Args>>>;
 export function contractScaled(equation: unknown, ...args: unknown[]): ScaledResult {
   return drive(scaledIn(SYNC, equation, args, "contractScaled")) as ScaledResult;
 }
@@ -54,13 +58,13 @@ export function contractScaledAsync<
   Head extends string,
   Tail extends string,
   Length,
+  Args extends Arguments<ContractOptions, Operand | Source>,
   Kind extends string = string,
   Sized = undefined,
 >(
   equation: CheckedEquation<Head, Tail, Kind, Sized>,
-  ...args: Arguments<ContractOptions, Operand | Source> &
-    OneForEachTerm<`${Head}${Tail}`, Length, Kind, Sized, ContractOptions, Operand | Source>
-): Promise<ScaledResult>;
+  ...args: Args & OneForEachTerm<`${Head}${Tail}`, Length, Kind, Sized, ContractOptions, Operand | Source>
+): Promise<ScaledResult<AsFloats<ResultDType<Args>>>>;
 export async function contractScaledAsync(equation: unknown, ...args: unknown[]): Promise<ScaledResult> {
   return drive(scaledIn(ASYNC, equation, args, "contractScaledAsync"));
 }

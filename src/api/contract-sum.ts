@@ -1,5 +1,6 @@
 import { suggestion } from "../core/choices.js";
 import { drive, type Task } from "../core/drive.js";
+import type { DType } from "../core/dtype.js";
 import { describe, EinpathError } from "../core/errors.js";
 import { MAX_OPERANDS, overLimit } from "../core/limits.js";
 import type { Sink, Source } from "../core/source.js";
@@ -7,12 +8,14 @@ import type { Complex, Tensor } from "../core/tensor.js";
 import { ASYNC } from "../engine/async-mode.js";
 import { SYNC, type Mode } from "../engine/mode.js";
 import { isPlanText, type ContractOptions } from "../engine/options.js";
+import type { SemiringChoice } from "../engine/semirings.js";
 import { planSum } from "../engine/sum/planning.js";
 import { sumRequestOf, type GivenTerm } from "../engine/sum/request.js";
 import { runSum } from "../engine/sum/run.js";
 import { dtypeOfScalar } from "../operands/nested.js";
 import type { Operand } from "../operands/read.js";
 import type { Equation } from "../parser/equation.js";
+import type { Asking, Computed, Inexact, PromotedDType } from "./dtype-types.js";
 import { checkOptions, CONTRACT_CHECKS } from "./options.js";
 
 interface SumTerm<Item = Operand> {
@@ -22,6 +25,18 @@ interface SumTerm<Item = Operand> {
   /** Multiplies the term, in the semiring. It never widens float32. Default: 1. */
   readonly coefficient?: number | Complex;
 }
+
+/** An operand that stands for all of some terms'. A coefficient leaves floats as they are, unless it is complex. */
+type SumOf<Term extends SumTerm<unknown>, D = PromotedDType<Term["operands"][number]>> = {
+  readonly shape: [];
+  readonly dtype: [D, Extract<CoefficientOf<Term>, object>] extends [Inexact, never]
+    ? D
+    : [D] extends ["complex64" | "complex128"]
+      ? D
+      : DType;
+};
+
+type CoefficientOf<Term> = Term extends unknown ? Term[keyof Term & "coefficient"] : never;
 
 /**
  * Adds up many contractions, which are planned together: equal subtrees are computed once, terms that differ by
@@ -33,19 +48,28 @@ interface SumTerm<Item = Operand> {
  *   { equation: "ij,jk->ik", operands: [b, a], coefficient: -1 },
  * ]);
  */
+export function contractSum<
+  Terms extends readonly SumTerm[],
+  Asked extends DType = never,
+  Ring extends SemiringChoice = never,
+>(terms: Terms, options?: ContractOptions & Asking<Asked, Ring>): Tensor<Computed<[SumOf<Terms[number]>], Asked, Ring>>;
 export function contractSum(terms: readonly SumTerm[], options?: ContractOptions): Tensor {
   return drive(sumIn(SYNC, terms, options, "contractSum")) as Tensor;
 }
 
 /** `contractSum` on any backend, with files as operands or as `out`. */
-export function contractSumAsync(
-  terms: readonly SumTerm<Operand | Source>[],
+export function contractSumAsync<Terms extends readonly SumTerm<Operand | Source>[]>(
+  terms: Terms,
   options: ContractOptions & { readonly out: Sink },
 ): Promise<Source>;
-export function contractSumAsync(
-  terms: readonly SumTerm<Operand | Source>[],
-  options?: ContractOptions,
-): Promise<Tensor>;
+export function contractSumAsync<
+  Terms extends readonly SumTerm<Operand | Source>[],
+  Asked extends DType = never,
+  Ring extends SemiringChoice = never,
+>(
+  terms: Terms,
+  options?: ContractOptions & Asking<Asked, Ring>,
+): Promise<Tensor<Computed<[SumOf<Terms[number]>], Asked, Ring>>>;
 export async function contractSumAsync(terms: unknown, options?: ContractOptions): Promise<Tensor | Source> {
   return drive(sumIn(ASYNC, terms, options, "contractSumAsync"));
 }

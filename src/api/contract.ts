@@ -18,9 +18,9 @@ export type OneForEachTerm<Text extends string, Length, Kind, Sized, Options, It
   Kind,
   Sized
 > &
-  Counted<Text, Length, Item, [options?: Options & { readonly shape?: never }]>;
+  Counted<Text, Length, Item, [options?: Options & { readonly shape?: never; readonly length?: never }]>;
 
-type WritesFile<Args> = Args extends [...unknown[], { readonly out: infer Out }]
+export type WritesFile<Args> = Args extends [...unknown[], { readonly out: infer Out }]
   ? unknown extends Out
     ? false
     : Out extends Sink

@@ -1,16 +1,17 @@
 // The dtype of a result, as far as the types of a call's arguments show it.
 import type { DType } from "../core/dtype.js";
 import type { Complex } from "../core/tensor.js";
+import type { SemiringChoice } from "../engine/semirings.js";
 
 /** Arguments are operands, and then perhaps options. Where it cannot be known, this is every dtype. */
-export type ResultDType<Args extends readonly unknown[]> = DType &
+export type ResultDType<Args extends readonly unknown[], Besides = "bool"> = DType &
   (Args extends readonly [...infer Operands, infer Last]
     ? IsOptions<Last> extends true
-      ? WithOptions<Last, Fold<Operands>>
+      ? WithOptions<Last, Fold<Operands, Besides>>
       : IsOptions<Last> extends false
-        ? Fold<Args>
+        ? Fold<Args, Besides>
         : DType
-    : Fold<Args>);
+    : Fold<Args, Besides>);
 
 type IsOptions<T> = 0 extends 1 & T
   ? boolean
@@ -22,9 +23,33 @@ type IsOptions<T> = 0 extends 1 & T
 
 type WithOptions<Options, Promoted> = Options extends { readonly dtype: infer Asked }
   ? Asked
-  : [Extract<keyof Options, "dtype" | "semiring">] extends [never]
+  : "dtype" extends keyof Options
+    ? DType
+    : "semiring" extends keyof Options
+      ? InSemiring<Promoted, Options["semiring"]>
+      : Promoted;
+
+/** Options from which `Asked` and `Ring` are inferred. A parameter for the whole object would let misspelt ones pass. */
+export interface Asking<Asked extends DType, Ring extends SemiringChoice = SemiringChoice> {
+  readonly dtype?: Asked;
+  readonly semiring?: Ring;
+}
+
+/** `Asked` and `Ring` are never where a call leaves them out. */
+export type Computed<Operands, Asked, Ring = never> = DType &
+  ([Asked] extends [never] ? InSemiring<Fold<Operands>, Ring> : Asked);
+
+/** Floats stay as they are in all the built-in semirings but "or-and". */
+export type InSemiring<Promoted, Ring> = [Ring] extends ["sum-product" | undefined]
+  ? Promoted
+  : [Promoted, Ring] extends ["float32" | "float64", Exclude<SemiringChoice, object | "or-and"> | undefined]
     ? Promoted
     : DType;
+
+/** What some operands promote to. */
+export type PromotedDType<Each> = DType & ([Each] extends [never] ? "bool" : Fold<Each[]>);
+
+export type Inexact = "float32" | "float64" | "complex64" | "complex128";
 
 type Fold<Operands, SoFar = "bool", Count extends 0[] = []> = Count["length"] extends 32
   ? DType
@@ -55,17 +80,31 @@ export type DTypeOf<T, Depth extends 0[] = []> = 0 extends 1 & T
                 ? DType
                 : DTypeOfContainer<T, [...Depth, 0]>;
 
+interface Widened {
+  float16: "float32";
+  bfloat16: "float32";
+  int8: "int32";
+  uint8: "int32";
+  int16: "int32";
+  uint16: "int32";
+  uint32: "int64";
+}
+
 type DTypeOfContainer<T, Depth extends 0[]> = T extends readonly (infer Entry)[]
   ? [Entry] extends [never]
     ? "float64"
     : Promote<DTypeOf<Entry, Depth>, DTypeOf<Entry, Depth>>
   : T extends { readonly dtype: infer Named extends DType }
     ? Named
-    : T extends { readonly data: infer Data; readonly shape: unknown }
-      ? "dtype" extends keyof T
-        ? DType
-        : DTypeOf<Data, Depth>
-      : DType;
+    : T extends { readonly dtype: infer Named extends DType | keyof Widened }
+      ? Named extends keyof Widened
+        ? Widened[Named]
+        : Named
+      : T extends { readonly data: infer Data; readonly shape: unknown }
+        ? "dtype" extends keyof T
+          ? DType
+          : DTypeOf<Data, Depth>
+        : DType;
 
 /** `promote`, on types. */
 type Promote<A, B> = A extends "bool"

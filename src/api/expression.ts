@@ -1,9 +1,9 @@
 import { withConstantInputs } from "../backends/stepwise.js";
 import type { Dense } from "../core/dense.js";
 import { andThen, type MaybePromise } from "../core/drive.js";
-import { promote } from "../core/dtype.js";
+import { promote, type DType } from "../core/dtype.js";
 import { counted, describe, EinpathError } from "../core/errors.js";
-import type { Input, Sink, Source } from "../core/source.js";
+import type { Input, Source } from "../core/source.js";
 import { ownCopy } from "../core/sparse.js";
 import type { Tensor } from "../core/tensor.js";
 import { ASYNC } from "../engine/async-mode.js";
@@ -13,29 +13,40 @@ import { SYNC, type Mode } from "../engine/mode.js";
 import type { CompileOptions, RunOptions } from "../engine/options.js";
 import { deliver, readOut } from "../engine/out.js";
 import { plan, type Planned } from "../engine/planning.js";
-import { dtypeFor, refuseNegatives, semiringOf } from "../engine/semirings.js";
+import { dtypeFor, refuseNegatives, semiringOf, type SemiringChoice } from "../engine/semirings.js";
 import { promotedDtype, readInMemory, readInput, type Outline } from "../operands/inputs.js";
 import type { Operand } from "../operands/read.js";
 import type { OpenShape } from "../parser/variable.js";
 import { Plan } from "../plan/plan.js";
 import { popOptions, type ShapeLike } from "./arguments.js";
-import type { Arguments } from "./contract.js";
+import type { Arguments, WritesFile } from "./contract.js";
 import type { Shapes } from "./contract-path.js";
+import type { InSemiring, PromotedDType, ResultDType } from "./dtype-types.js";
 import type { CheckedEquation, Spelling } from "./equation-types.js";
 import { checkOperandShape, readOpenShapes, typicalCall, type OpenOutline } from "./expression-shapes.js";
 import { checkOptions, COMPILE_CHECKS, must, RUN_CHECKS, type Checks } from "./options.js";
 
-interface ExpressionOptions extends CompileOptions {
+interface ExpressionOptions<
+  Constants = Readonly<Record<number, Operand>>,
+  Ring extends SemiringChoice = SemiringChoice,
+> extends CompileOptions {
+  readonly semiring?: Ring;
   /** Operands that never change, by position. They are copied, and steps on them alone run once. */
-  readonly constants?: Readonly<Record<number, Operand>>;
+  readonly constants?: Constants;
 }
 
+/** `Fixed` is what the constants promote to, and `Ring` the semiring. */
+type ResultOf<Args extends readonly unknown[], Fixed, Ring> = Tensor<
+  DType & InSemiring<ResultDType<Args, Fixed>, Ring>
+>;
+
 /** A planned contraction. A call takes the operands that are not constant, in order, and then options. */
-export interface Expression {
-  (...args: Arguments<RunOptions>): Tensor;
+export interface Expression<Fixed extends DType = DType, Ring = SemiringChoice> {
+  <Args extends Arguments<RunOptions>>(...args: Args): ResultOf<Args, Fixed, Ring>;
   /** The same call on any backend. */
-  async(...args: [...operands: (Operand | Source)[], options: RunOptions & { readonly out: Sink }]): Promise<Source>;
-  async(...args: Arguments<RunOptions, Operand | Source>): Promise<Tensor>;
+  async<Args extends Arguments<RunOptions, Operand | Source>>(
+    ...args: Args
+  ): Promise<WritesFile<Args> extends true ? Source : ResultOf<Args, Fixed, Ring>>;
   readonly plan: Plan;
   /** Frees the constants and compiled graphs now, once the calls in flight end. No call may follow. */
   dispose(): void;
@@ -62,11 +73,14 @@ export function contractExpression<
   Length,
   Kind extends string = string,
   Sized = undefined,
+  Constants extends Readonly<Record<number, Operand>> = Record<never, never>,
+  Ring extends SemiringChoice = "sum-product",
 >(
   equation: CheckedEquation<Head, Tail, Kind, Sized>,
   shapes: Shapes<`${Head}${Tail}`, Length, ShapeLike | OpenShape | OpenOutline>,
-  options?: ExpressionOptions & Spelling<Kind, Sized>,
-): Expression {
+  options?: ExpressionOptions<Constants, Ring> & Spelling<Kind, Sized>,
+): Expression<PromotedDType<Constants[keyof Constants]>, Ring>;
+export function contractExpression(equation: unknown, shapes: unknown, options?: unknown): unknown {
   const buildChecks = {
     ...COMPILE_CHECKS,
     constants: must(
@@ -139,7 +153,7 @@ export function contractExpression<
       instances?.release();
       instances = undefined;
     },
-  }) as Expression;
+  });
 }
 
 function readConstants(

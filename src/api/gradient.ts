@@ -1,6 +1,6 @@
 import { copyOf, filled, formatShape, sameList, type Dense } from "../core/dense.js";
 import { drive, settle, type Task } from "../core/drive.js";
-import { isInteger, promote } from "../core/dtype.js";
+import { isInteger, promote, type DType } from "../core/dtype.js";
 import { describe, EinpathError } from "../core/errors.js";
 import { isSumProduct } from "../core/semiring.js";
 import { isSparse, withEntries } from "../core/sparse.js";
@@ -20,6 +20,7 @@ import { SparseMatrix } from "../operands/sparse/matrix.js";
 import { checkResultsFit } from "../program/footprint.js";
 import { popOptions } from "./arguments.js";
 import type { Arguments, OneForEachTerm } from "./contract.js";
+import type { Inexact, ResultDType } from "./dtype-types.js";
 import type { CheckedEquation } from "./equation-types.js";
 import { checkOptions, CONTRACT_CHECKS, must } from "./options.js";
 
@@ -32,11 +33,19 @@ interface GradientOptions extends ContractOptions {
   readonly wrt?: readonly number[];
 }
 
-interface Gradients<Each = Tensor> {
-  readonly value: Tensor;
+interface Gradients<Each = Tensor, D extends DType = DType> {
+  readonly value: Tensor<D>;
   /** In the order of `wrt`, each with its operand's shape. A sparse operand's is sparse, with the same pattern. */
   readonly gradients: Each[];
 }
+
+/** A cotangent may widen integers. */
+type Widened<D> = DType & (D extends Inexact ? D : DType);
+
+/** A real operand's gradient is real. */
+type OrRealPart<D> = DType & (D | (D extends "complex64" ? "float32" : D extends "complex128" ? "float64" : never));
+
+type GradientsOf<D, Sparse = never> = Gradients<Tensor<OrRealPart<Widened<D>>> | Sparse, Widened<D>>;
 
 /**
  * The value of a contraction and its derivative by each operand, in one reverse pass over the same tree.
@@ -49,23 +58,24 @@ export function gradient<
   Head extends string,
   Tail extends string,
   Length,
+  Args extends Arguments<GradientOptions, DenseOperand>,
   Kind extends string = string,
   Sized = undefined,
 >(
   equation: CheckedEquation<Head, Tail, Kind, Sized>,
-  ...args: Arguments<GradientOptions, DenseOperand> &
-    OneForEachTerm<`${Head}${Tail}`, Length, Kind, Sized, GradientOptions>
-): Gradients;
+  ...args: Args & OneForEachTerm<`${Head}${Tail}`, Length, Kind, Sized, GradientOptions>
+): GradientsOf<ResultDType<Args>>;
 export function gradient<
   Head extends string,
   Tail extends string,
   Length,
+  Args extends Arguments<GradientOptions>,
   Kind extends string = string,
   Sized = undefined,
 >(
   equation: CheckedEquation<Head, Tail, Kind, Sized>,
-  ...args: Arguments<GradientOptions> & OneForEachTerm<`${Head}${Tail}`, Length, Kind, Sized, GradientOptions>
-): Gradients<Tensor | SparseMatrix>;
+  ...args: Args & OneForEachTerm<`${Head}${Tail}`, Length, Kind, Sized, GradientOptions>
+): GradientsOf<ResultDType<Args>, SparseMatrix>;
 export function gradient(equation: unknown, ...args: unknown[]): Gradients<Tensor | SparseMatrix> {
   return drive(gradientIn(SYNC, equation, args, "gradient")) as Gradients<Tensor | SparseMatrix>;
 }
@@ -75,24 +85,24 @@ export function gradientAsync<
   Head extends string,
   Tail extends string,
   Length,
+  Args extends Arguments<GradientOptions, DenseOperand | Source>,
   Kind extends string = string,
   Sized = undefined,
 >(
   equation: CheckedEquation<Head, Tail, Kind, Sized>,
-  ...args: Arguments<GradientOptions, DenseOperand | Source> &
-    OneForEachTerm<`${Head}${Tail}`, Length, Kind, Sized, GradientOptions, Operand | Source>
-): Promise<Gradients>;
+  ...args: Args & OneForEachTerm<`${Head}${Tail}`, Length, Kind, Sized, GradientOptions, Operand | Source>
+): Promise<GradientsOf<ResultDType<Args>>>;
 export function gradientAsync<
   Head extends string,
   Tail extends string,
   Length,
+  Args extends Arguments<GradientOptions, Operand | Source>,
   Kind extends string = string,
   Sized = undefined,
 >(
   equation: CheckedEquation<Head, Tail, Kind, Sized>,
-  ...args: Arguments<GradientOptions, Operand | Source> &
-    OneForEachTerm<`${Head}${Tail}`, Length, Kind, Sized, GradientOptions, Operand | Source>
-): Promise<Gradients<Tensor | SparseMatrix>>;
+  ...args: Args & OneForEachTerm<`${Head}${Tail}`, Length, Kind, Sized, GradientOptions, Operand | Source>
+): Promise<GradientsOf<ResultDType<Args>, SparseMatrix>>;
 export async function gradientAsync(equation: unknown, ...args: unknown[]): Promise<Gradients<Tensor | SparseMatrix>> {
   return drive(gradientIn(ASYNC, equation, args, "gradientAsync"));
 }

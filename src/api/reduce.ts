@@ -17,6 +17,7 @@ import type { Operand } from "../operands/read.js";
 import { checkShape } from "../operands/shape.js";
 import { argReduce } from "./arg-reduce.js";
 import { readAxes, spellEquation } from "./axes.js";
+import type { Asking, Computed, Inexact } from "./dtype-types.js";
 import { checkOptions, CONTRACT_CHECKS, must, type Checks } from "./options.js";
 
 /** A reduction is a one-operand contraction, which uses a semiring's `add` alone. */
@@ -33,6 +34,20 @@ const REDUCTIONS = {
 
 type Folding = keyof typeof REDUCTIONS;
 type Reduction = Folding | "argmax" | "argmin";
+
+/** `dtypeOfReduction`, on types. Bool is counted in int32 unless it was asked for. */
+type Reduced<Operation, D> = DType &
+  (Operation extends "all" | "any"
+    ? "bool"
+    : Operation extends "argmax" | "argmin"
+      ? "int32"
+      : D extends Inexact
+        ? D
+        : Operation extends "mean" | "logsumexp"
+          ? "float64"
+          : [D, Operation] extends ["bool", "sum" | "prod"]
+            ? "bool" | "int32"
+            : D);
 
 interface ReduceOptions extends Omit<ContractOptions, "semiring"> {
   /** One axis or several; a negative one counts from the end. Default: all. */
@@ -60,17 +75,26 @@ function reduceChecks(): Checks {
  * @example
  * reduce([[1, 2], [3, 4]], "max", { axes: -1 }).toArray(); // [2, 4]
  */
+export function reduce<A extends Operand, Operation extends Reduction, Asked extends DType = never>(
+  a: A,
+  operation: Operation,
+  options?: ReduceOptions & Pick<Asking<Asked>, "dtype">,
+): Tensor<Reduced<Operation, Computed<[A], Asked>>>;
 export function reduce(a: Operand, operation: Reduction, options?: ReduceOptions): Tensor {
   return reduceIn(SYNC, a, operation, checkOptions(options, reduceChecks(), "reduce")) as Tensor;
 }
 
 /** `reduce` on any backend, with a file as the operand or as `out`. */
-export function reduceAsync(
-  a: Operand | Source,
+export function reduceAsync<A extends Operand | Source>(
+  a: A,
   operation: Reduction,
   options: ReduceOptions & { readonly out: Sink },
 ): Promise<Source>;
-export function reduceAsync(a: Operand | Source, operation: Reduction, options?: ReduceOptions): Promise<Tensor>;
+export function reduceAsync<A extends Operand | Source, Operation extends Reduction, Asked extends DType = never>(
+  a: A,
+  operation: Operation,
+  options?: ReduceOptions & Pick<Asking<Asked>, "dtype">,
+): Promise<Tensor<Reduced<Operation, Computed<[A], Asked>>>>;
 export async function reduceAsync(a: unknown, operation: Reduction, options?: ReduceOptions): Promise<Tensor | Source> {
   return reduceIn(ASYNC, a, operation, checkOptions(options, reduceChecks(), "reduceAsync"));
 }

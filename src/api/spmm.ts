@@ -3,7 +3,7 @@ import { checkChoice } from "../core/choices.js";
 import { formatShape, type Dense } from "../core/dense.js";
 import { isPlainFill, type Destination } from "../core/destination.js";
 import { andThen, type MaybePromise } from "../core/drive.js";
-import { isFloat, isInexact, type Data } from "../core/dtype.js";
+import { isFloat, isInexact, type Data, type DType } from "../core/dtype.js";
 import { describe, EinpathError } from "../core/errors.js";
 import { SEMIRINGS, SUM_PRODUCT } from "../core/semiring.js";
 import { isSink, isSource, type Input, type Sink, type Source } from "../core/source.js";
@@ -21,6 +21,7 @@ import type { Operand } from "../operands/read.js";
 import { SparseMatrix, type MathjsSparse } from "../operands/sparse/matrix.js";
 import type { Step } from "../program/program.js";
 import { spellEquation } from "./axes.js";
+import type { Asking, Computed } from "./dtype-types.js";
 import { checkOptions, CONTRACT_CHECKS, must, type Checks } from "./options.js";
 
 const REDUCTIONS = { sum: SUM_PRODUCT, mean: SUM_PRODUCT, max: SEMIRINGS["row max"], min: SEMIRINGS["row min"] };
@@ -47,17 +48,26 @@ function spmmChecks(): Checks {
  * @example
  * spmm(adjacency, features, { reduce: "mean" }); // each node's mean over its neighbours
  */
+export function spmm<Matrix extends AnySparse, B extends Operand, Asked extends DType = never>(
+  matrix: Matrix,
+  dense: B,
+  options?: SpmmOptions & Pick<Asking<Asked>, "dtype">,
+): Tensor<Computed<[Matrix, B], Asked>>;
 export function spmm(matrix: AnySparse, dense: Operand, options?: SpmmOptions): Tensor {
   return multiply(SYNC, matrix, dense, options, "spmm") as Tensor;
 }
 
 /** `spmm` with a file as the dense operand or as `out`, and an event loop that keeps turning. */
-export function spmmAsync(
-  matrix: AnySparse,
-  dense: Operand | Source,
+export function spmmAsync<Matrix extends AnySparse, B extends Operand | Source>(
+  matrix: Matrix,
+  dense: B,
   options: SpmmOptions & { readonly out: Sink },
 ): Promise<Source>;
-export function spmmAsync(matrix: AnySparse, dense: Operand | Source, options?: SpmmOptions): Promise<Tensor>;
+export function spmmAsync<Matrix extends AnySparse, B extends Operand | Source, Asked extends DType = never>(
+  matrix: Matrix,
+  dense: B,
+  options?: SpmmOptions & Pick<Asking<Asked>, "dtype">,
+): Promise<Tensor<Computed<[Matrix, B], Asked>>>;
 export async function spmmAsync(matrix: AnySparse, dense: unknown, options?: SpmmOptions): Promise<Tensor | Source> {
   return multiply(ASYNC, matrix, dense, options, "spmmAsync");
 }

@@ -1,11 +1,14 @@
+import type { DType } from "../core/dtype.js";
 import { counted, describe, EinpathError } from "../core/errors.js";
 import type { Tensor } from "../core/tensor.js";
 import { evaluate, requestOf, type Request } from "../engine/evaluate.js";
 import { SYNC } from "../engine/mode.js";
 import type { ContractOptions } from "../engine/options.js";
+import type { SemiringChoice } from "../engine/semirings.js";
 import type { Operand } from "../operands/read.js";
 import { popOptions } from "./arguments.js";
 import { readAxes, spellEquation } from "./axes.js";
+import type { Asking, Computed } from "./dtype-types.js";
 import { checkOptions, CONTRACT_CHECKS } from "./options.js";
 
 type Axes = number | readonly number[];
@@ -21,8 +24,15 @@ function readRest(operands: unknown[], rest: unknown[], caller: string): [axes: 
 }
 
 /** A copy with its axes in the order given, or reversed, as in NumPy. */
-export function transpose(a: Operand, axes?: readonly number[], options?: ContractOptions): Tensor;
-export function transpose(a: Operand, options: ContractOptions): Tensor;
+export function transpose<A extends Operand, Asked extends DType = never, Ring extends SemiringChoice = never>(
+  a: A,
+  axes?: readonly number[],
+  options?: ContractOptions & Asking<Asked, Ring>,
+): Tensor<Computed<[A], Asked, Ring>>;
+export function transpose<A extends Operand, Asked extends DType = never, Ring extends SemiringChoice = never>(
+  a: A,
+  options: ContractOptions & Asking<Asked, Ring>,
+): Tensor<Computed<[A], Asked, Ring>>;
 export function transpose(a: Operand, ...rest: unknown[]): Tensor {
   const [axes, request] = readRest([a], rest, "transpose");
   const labels = [...request.operands[0].shape.keys()];
@@ -41,8 +51,23 @@ export function transpose(a: Operand, ...rest: unknown[]): Tensor {
  * NumPy's `tensordot`. `axes` is a count, for the last axes of `a` against the first of `b`, or a pair:
  * an axis or a list of axes for each. The result has the other axes of `a`, then those of `b`.
  */
-export function tensordot(a: Operand, b: Operand, axes?: number | readonly Axes[], options?: ContractOptions): Tensor;
-export function tensordot(a: Operand, b: Operand, options: ContractOptions): Tensor;
+export function tensordot<
+  A extends Operand,
+  B extends Operand,
+  Asked extends DType = never,
+  Ring extends SemiringChoice = never,
+>(
+  a: A,
+  b: B,
+  axes?: number | readonly Axes[],
+  options?: ContractOptions & Asking<Asked, Ring>,
+): Tensor<Computed<[A, B], Asked, Ring>>;
+export function tensordot<
+  A extends Operand,
+  B extends Operand,
+  Asked extends DType = never,
+  Ring extends SemiringChoice = never,
+>(a: A, b: B, options: ContractOptions & Asking<Asked, Ring>): Tensor<Computed<[A, B], Asked, Ring>>;
 export function tensordot(a: Operand, b: Operand, ...rest: unknown[]): Tensor {
   const [axes = 2, request] = readRest([a, b], rest, "tensordot");
   const [shapeA, shapeB] = request.operands.map(({ shape }) => shape);

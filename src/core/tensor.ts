@@ -21,14 +21,20 @@ interface ScalarOf {
 export type Scalar = ScalarOf[DType];
 type Nested<T> = T | Nested<T>[];
 
+/**
+ * An array over a plain ArrayBuffer, as in `Float32Array<ArrayBuffer>`. It is spelt so that compilers from before
+ * typed arrays had that parameter can read it too.
+ */
+type OwnDataOf = { [D in DType]: ReturnType<DataOf[D]["slice"]> };
+
 /** A result: row-major, contiguous, and the caller's own. There is nothing to dispose. */
 export class Tensor<D extends DType = DType> implements Dense {
-  readonly data: DataOf[D];
+  readonly data: OwnDataOf[D];
   readonly shape: number[];
   readonly dtype: D;
 
   constructor(data: DataOf[D], shape: Shape, dtype: D) {
-    this.data = data;
+    this.data = data as OwnDataOf[D];
     this.shape = shape.slice();
     this.dtype = dtype;
   }

@@ -7,10 +7,22 @@ import {
   contractExpression,
   contractPath,
   contractScaled,
+  contractSum,
+  contractSumAsync,
+  csr,
+  csrFromCoo,
   gradient,
+  gradientAsync,
+  reduce,
+  reduceAsync,
+  spmm,
+  spmmAsync,
+  subarray,
   tensor,
+  tensordot,
+  transpose,
 } from "../../src/index.js";
-import type { ContractOptions, DType, Operand, Sink, Source, Tensor } from "../../src/index.js";
+import type { ContractOptions, DType, Expression, Operand, Sink, Source, Tensor } from "../../src/index.js";
 
 const a = tensor([[1]], { dtype: "float32" });
 const z = tensor([[1]], { dtype: "complex64" });
@@ -140,22 +152,22 @@ export function genericDTypes<D extends DType, Floats extends Float32Array | Flo
 }
 
 export async function resultTypes() {
-  expectTypeOf(contract("ij,jk", a, a).data).toEqualTypeOf<Float32Array>();
+  expectTypeOf(contract("ij,jk", a, a).data).toEqualTypeOf<Float32Array<ArrayBuffer>>();
   expectTypeOf(contract(text, ...many, { seed: 1 }).dtype).toEqualTypeOf<"float32">();
   expectTypeOf(contract("ij,jk", [[1]], a).item()).toEqualTypeOf<number>();
-  expectTypeOf(contract("ij,jk", [[1]], a).data).toEqualTypeOf<Float64Array>();
+  expectTypeOf(contract("ij,jk", [[1]], a).data).toEqualTypeOf<Float64Array<ArrayBuffer>>();
   expectTypeOf(contract("ij,jk", a, z).dtype).toEqualTypeOf<"complex64">();
   expectTypeOf(contract("ij,j", z, Int32Array.of(1)).dtype).toEqualTypeOf<"complex128">();
-  expectTypeOf(contract("i,i", [1n], new Int16Array(1)).data).toEqualTypeOf<BigInt64Array>();
+  expectTypeOf(contract("i,i", [1n], new Int16Array(1)).data).toEqualTypeOf<BigInt64Array<ArrayBuffer>>();
   expectTypeOf(contract("i,i", [true], [false]).item()).toEqualTypeOf<boolean>();
   expectTypeOf(contract("i", { data: new Float32Array(1), shape: [1] }).dtype).toEqualTypeOf<"float32">();
-  expectTypeOf(contract("i", [1], { dtype: "int32" }).data).toEqualTypeOf<Int32Array>();
+  expectTypeOf(contract("i", [1], { dtype: "int32" }).data).toEqualTypeOf<Int32Array<ArrayBuffer>>();
   expectTypeOf(contract("i", [1], { semiring: "or-and" }).dtype).toEqualTypeOf<DType>();
   expectTypeOf(contract("ij", a, options).dtype).toEqualTypeOf<DType>();
   expectTypeOf(contract("ij", unknownTensor).dtype).toEqualTypeOf<DType>();
   expectTypeOf(contract("ij", operand).dtype).toEqualTypeOf<DType>();
   expectTypeOf(contract("ij", anything).dtype).toEqualTypeOf<DType>();
-  expectTypeOf((await contractAsync("ij,jk", a, a)).data).toEqualTypeOf<Float32Array>();
+  expectTypeOf((await contractAsync("ij,jk", a, a)).data).toEqualTypeOf<Float32Array<ArrayBuffer>>();
   expectTypeOf((await contractAsync("ij,jk", file, a)).shape).toEqualTypeOf<number[]>();
   expectTypeOf(await contractAsync("ij,jk", file, a, { out: sink })).toEqualTypeOf<Source>();
 }
@@ -174,4 +186,68 @@ export function tensorsKeepTheDTypeOfTheirValues() {
   expectTypeOf(tensor(operand).dtype).toEqualTypeOf<DType>();
   expectTypeOf(tensor(anything).dtype).toEqualTypeOf<DType>();
   return <Values extends Operand>(values: Values): Tensor => contract("i,i", tensor(values), a);
+}
+
+export async function dtypesFollowThroughEveryFunction(weights: {
+  data: Uint16Array;
+  shape: number[];
+  dtype: "bfloat16";
+}) {
+  expectTypeOf(contract("ij,jk", a, weights).data).toEqualTypeOf<Float32Array<ArrayBuffer>>();
+  expectTypeOf(contract("ij", subarray(weights, [])).dtype).toEqualTypeOf<"float32">();
+  expectTypeOf(contract("ij", a, { semiring: "max-plus" }).dtype).toEqualTypeOf<"float32">();
+
+  const layer = contractExpression("ti,oi->to", [[null, 1], a], { constants: { 1: a } });
+  expectTypeOf(layer(a).data).toEqualTypeOf<Float32Array<ArrayBuffer>>();
+  expectTypeOf(layer(z, { threads: 1 }).dtype).toEqualTypeOf<"complex64">();
+  expectTypeOf(layer(a, { dtype: "float64" }).dtype).toEqualTypeOf<"float64">();
+  expectTypeOf((await layer.async(a)).dtype).toEqualTypeOf<"float32">();
+  expectTypeOf(await layer.async(a, { out: sink })).toEqualTypeOf<Source>();
+  expectTypeOf(contractExpression("ij", [a])(a).dtype).toEqualTypeOf<"float32">();
+  expectTypeOf(contractExpression("ij", [a], { constants: { 0: z } })().dtype).toEqualTypeOf<"complex64">();
+  expectTypeOf(contractExpression("ij", [a], { semiring: "or-and" })(a).dtype).toEqualTypeOf<DType>();
+  const loose: Expression[] = [
+    layer,
+    contractExpression("i", [[2]], { semiring: { add: Math.max, mul: Math.min, zero: 0, one: 1 } }),
+  ];
+  expectTypeOf(loose[0](a).dtype).toEqualTypeOf<DType>();
+
+  expectTypeOf(reduce(a, "mean", { axes: 0 }).data).toEqualTypeOf<Float32Array<ArrayBuffer>>();
+  expectTypeOf(reduce(Int32Array.of(1), "mean").dtype).toEqualTypeOf<"float64">();
+  expectTypeOf(reduce(a, "sum", { dtype: "float64" }).dtype).toEqualTypeOf<"float64">();
+  expectTypeOf(reduce(a, "any").item()).toEqualTypeOf<boolean>();
+  expectTypeOf((await reduceAsync(file, "argmax")).dtype).toEqualTypeOf<"int32">();
+  expectTypeOf(await reduceAsync(file, "sum", { out: sink })).toEqualTypeOf<Source>();
+  // @ts-expect-error: a misspelt option beside a sound one
+  reduce(a, "sum", { axes: 0, keepdims: true });
+
+  expectTypeOf(transpose(z).dtype).toEqualTypeOf<"complex64">();
+  expectTypeOf(transpose(a, { dtype: "float64" }).dtype).toEqualTypeOf<"float64">();
+  expectTypeOf(transpose(a, [1, 0], options).dtype).toEqualTypeOf<DType>();
+  expectTypeOf(tensordot(a, z, 1).dtype).toEqualTypeOf<"complex64">();
+  expectTypeOf(tensordot(a, a, { semiring: "or-and" }).dtype).toEqualTypeOf<DType>();
+
+  const matrix = csr({ shape: [1, 1], rowPointers: [0, 1], columnIndices: [0], values: Float32Array.of(1) });
+  expectTypeOf(spmm(matrix, a).data).toEqualTypeOf<Float32Array<ArrayBuffer>>();
+  expectTypeOf(contract("ij,jk", matrix, a).dtype).toEqualTypeOf<"float32">();
+  expectTypeOf(spmm(csrFromCoo({ shape: [1, 1], rows: [0], columns: [0] }), a).dtype).toEqualTypeOf<"float64">();
+  expectTypeOf(gradient("ij,ij->", a, a, { wrt: [0] }).gradients[0].data).toEqualTypeOf<Float32Array<ArrayBuffer>>();
+  expectTypeOf(gradient("ij,ij->", a, z).value.dtype).toEqualTypeOf<"complex64">();
+  expectTypeOf(gradient("ij,ij->", a, z).gradients[0].dtype).toEqualTypeOf<"complex64" | "float32">();
+  expectTypeOf(gradient("ij,ij->", matrix, a).value.dtype).toEqualTypeOf<"float32">();
+  expectTypeOf(contractScaled("i->", Int32Array.of(1)).mantissa.dtype).toEqualTypeOf<"float64">();
+  expectTypeOf(argContract("ij->", a, { semiring: "max-plus" }).value.dtype).toEqualTypeOf<"float32">();
+  expectTypeOf((await gradientAsync("ij->", a)).gradients[0].dtype).toEqualTypeOf<"float32">();
+  expectTypeOf(await spmmAsync(matrix, { data: [1], shape: [1] }, { out: sink })).toEqualTypeOf<Source>();
+  const term = { equation: "ij", operands: [a] };
+  expectTypeOf(contractSum([term, { ...term, coefficient: -1 }]).data).toEqualTypeOf<Float32Array<ArrayBuffer>>();
+  expectTypeOf(contractSum([term, { ...term, coefficient: { re: 0, im: 1 } }]).dtype).toEqualTypeOf<DType>();
+  expectTypeOf(await contractSumAsync([term], { out: sink })).toEqualTypeOf<Source>();
+  return <T extends Tensor>(x: T): Tensor[] => [
+    layer(x),
+    reduce(x, "sum"),
+    transpose(x),
+    tensordot(x, x),
+    spmm(matrix, x),
+  ];
 }

@@ -1,4 +1,4 @@
-import type { Data, DType } from "../../core/dtype.js";
+import type { DataOf, DType } from "../../core/dtype.js";
 import type { MatrixShape, Sparse } from "../../core/sparse.js";
 import { readMathjsSparse } from "./construct.js";
 
@@ -10,14 +10,14 @@ const CHECKED = /* @__PURE__ */ Symbol();
  * expression's constant keeps its copy, and a cache needs `invalidate`. Leave `rowPointers` and `columnIndices` as
  * they are: they are checked only once, and gradients and `sddmm`'s results share them.
  */
-export class SparseMatrix {
+export class SparseMatrix<D extends DType = DType> {
   readonly shape: MatrixShape;
-  readonly dtype: DType;
+  readonly dtype: D;
   /** Every entry of a stored block counts. */
   readonly storedEntries: number;
   readonly rowPointers: Int32Array;
   readonly columnIndices: Int32Array;
-  readonly values: Data;
+  readonly values: DataOf[D];
   /** Only for a matrix of blocks. */
   declare readonly blockShape?: MatrixShape;
 
@@ -25,11 +25,11 @@ export class SparseMatrix {
   constructor(input: Sparse) {
     const { pattern } = input;
     this.shape = pattern.shape;
-    this.dtype = input.dtype;
+    this.dtype = input.dtype as D;
     this.storedEntries = input.storedEntries;
     this.rowPointers = pattern.rowPointers;
     this.columnIndices = pattern.columnIndices;
-    this.values = input.data;
+    this.values = input.data as DataOf[D];
     if (input.hasBlocks) this.blockShape = pattern.blockShape;
     // Not enumerable, so that a spread copy with other fields is not taken for this matrix.
     Object.freeze(Object.defineProperty(this, CHECKED, { value: input }));

@@ -9,8 +9,8 @@ const source = new URL("../../src/", import.meta.url);
 const { outputFiles } = await build({
   stdin: {
     contents: `import { parentPort } from "node:worker_threads";
-      import { serve } from "./chunks/thread-server.js";
-      serve(parentPort);`,
+      import { serveBatches } from "./chunks/thread-server.js";
+      serveBatches(parentPort);`,
     resolveDir: fileURLToPath(source),
   },
   bundle: true,

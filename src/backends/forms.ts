@@ -5,7 +5,7 @@ import { EinpathError } from "../core/errors.js";
 import { isBuiltin } from "../core/semiring.js";
 import { isSource, type Input } from "../core/source.js";
 import { isSparse } from "../core/sparse.js";
-import { arrange, checkSparse, stepKind } from "../program/arrange.js";
+import { arrangeSparse, checkSparse, stepKind } from "../program/arrange.js";
 import { readsOf, type Program, type StoredForm } from "../program/program.js";
 import type { Backend } from "./backend.js";
 
@@ -21,7 +21,7 @@ export function programFor(
 ): Program {
   if (operands.some(isSparse)) {
     checkTakesSparse({ name, traits });
-    program = arrange(withPatterns(program, operands));
+    program = arrangeSparse(withPatterns(program, operands));
     checkSparse(program, sliced);
   }
   // A caller's own semiring always runs on the plain kernels.

@@ -6,7 +6,7 @@ import { shapeOf } from "../core/network.js";
 import { storedIn, type Sparse } from "../core/sparse.js";
 import { contractEntries, plainSpeed } from "../kernels/sparse/plain.js";
 import type { SparseKernels } from "../kernels/sparse/seam.js";
-import { arrange, stepKind } from "../program/arrange.js";
+import { arrangeSparse, stepKind } from "../program/arrange.js";
 import type { Speed } from "../program/cost.js";
 import { runStages, stagesBy } from "../program/cut.js";
 import type { Program } from "../program/program.js";
@@ -22,7 +22,9 @@ export function withSparse(dense: Backend<Dense>, kernels?: SparseKernels): Back
     traits: { ...dense.traits, speed, takesSparse: true },
     divideRows: kernels?.divideRows,
     compile: (program, constants) =>
-      program.sparse ? compileMixed(dense, kernels, arrange(program), constants) : dense.compile(program, constants),
+      program.sparse
+        ? compileMixed(dense, kernels, arrangeSparse(program), constants)
+        : dense.compile(program, constants),
   };
 }
 

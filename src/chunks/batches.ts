@@ -5,20 +5,20 @@ import { footprintOf } from "../program/footprint.js";
 import { arrayFeed } from "./feeds.js";
 import type { Receive } from "./fold.js";
 import { jobsOf } from "./jobs.js";
-import { loopOf, type Loop } from "./loop.js";
+import { loopOf, type JobLoop } from "./loop.js";
 import { compileLoop, startShift } from "./shift.js";
 import type { Piece, Work } from "./types.js";
 
-export function loopOfWork({ program, chunking, batchLength }: Omit<Work, "operands" | "backend">): Loop {
+export function loopOfWork({ program, chunking, batchLength }: Omit<Work, "operands" | "backend">): JobLoop {
   return { ...loopOf(program, jobsOf(chunking, program.sizes)), batchLength };
 }
 
-export function batchCount({ count, batchLength }: Loop): number {
+export function batchCount({ count, batchLength }: JobLoop): number {
   return Math.ceil(count / batchLength);
 }
 
 /** How many jobs there are in the first so many batches. */
-export function jobsBefore({ count, batchLength }: Loop, batch: number): number {
+export function jobsBefore({ count, batchLength }: JobLoop, batch: number): number {
   return Math.min(count, batch * batchLength);
 }
 

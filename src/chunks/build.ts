@@ -9,7 +9,7 @@ import { isLong, pacing } from "./pacing.js";
 import { routineOf, staged, type Routine, type Timed } from "./routine.js";
 import { compileLoop } from "./shift.js";
 import type { Chunking } from "./types.js";
-import type { Watch } from "./watch.js";
+import type { RunWatch } from "./watch.js";
 
 /** What a routine is built for, besides its program. */
 export interface Demands {
@@ -54,6 +54,6 @@ export function chunked(program: Program, chunking: Chunking, demands: Demands):
   return staged(stages, program.outputs, routines);
 }
 
-function uncounted(watch: Watch): Watch {
+function uncounted(watch: RunWatch): RunWatch {
   return { done: 0, reach: () => watch.reach(watch.done) };
 }

@@ -9,7 +9,7 @@ import { keepsBlocks, type Pattern } from "../core/sparse.js";
 import { densityOf, ELEMENTS_PER_SECOND, ENTRY_SECONDS, stepSeconds, type Rates, type Speed } from "../program/cost.js";
 import { elementsOf } from "../program/footprint.js";
 import { maskOf, type Program } from "../program/program.js";
-import { jobsOf, orderChunking, programAt, regionsOf, rolesOf, spansOf } from "./jobs.js";
+import { jobsOf, jobSpansOf, orderChunking, programAt, regionsOf, rolesOf } from "./jobs.js";
 import { denseStepBytes, residentOf, sparseStepBytes } from "./step-bytes.js";
 import type { Chunking } from "./types.js";
 
@@ -80,7 +80,7 @@ export function estimate(setting: Setting, lengths: Iterable<readonly [number, n
   const { levels, count: jobs } = numbering;
   const part = programAt(program, levels, 0);
   const { sizes } = part;
-  const spans = spansOf(program, numbering);
+  const spans = jobSpansOf(program, numbering);
   const width = bytesPerElement(program.dtype);
   const fileRun = program.sparse ? NEAR_RUN_SECONDS : FILE_RUN_SECONDS;
 

@@ -119,7 +119,7 @@ export function dependencies(program: Program, levels: readonly Level[]): bigint
  * For each value, how many consecutive jobs share it. Dense steps that change at all run together in every job, so
  * that the backend keeps their results in its own layout. Round a sparse step they are ordinary arrays anyway.
  */
-export function spansOf(program: Program, { levels, count }: Jobs): number[] {
+export function jobSpansOf(program: Program, { levels, count }: Jobs): number[] {
   return dependencies(program, levels).map((mask, value) => {
     if (!mask) return count;
     return program.sparse || value < program.inputs.length ? levels[mask.toString(2).length - 1].span : 1;

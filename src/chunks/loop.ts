@@ -3,10 +3,19 @@ import { programSeconds } from "../program/cost.js";
 import { stagesBy, type Stage } from "../program/cut.js";
 import { bytesOf } from "../program/footprint.js";
 import type { Program } from "../program/program.js";
-import { programAt, regionsOf, rolesOf, spansOf, withoutSliced, type Jobs, type Regions, type Role } from "./jobs.js";
+import {
+  jobSpansOf,
+  programAt,
+  regionsOf,
+  rolesOf,
+  withoutSliced,
+  type Jobs,
+  type Regions,
+  type Role,
+} from "./jobs.js";
 
 /** A program's jobs, in batches. Every thread and machine derives the same one. */
-export interface Loop extends Jobs {
+export interface JobLoop extends Jobs {
   readonly program: Program;
   readonly inputs: readonly Regions[];
   readonly roles: readonly Role[];
@@ -34,7 +43,7 @@ const BATCH_BYTES = 2 ** 22;
 const FEWEST_BATCHES = 256;
 
 /** `form` is the program as the backend sees it. */
-export function loopOf(program: Program, jobs: Jobs, form: Program = withoutSliced(program, jobs.levels)): Loop {
+export function loopOf(program: Program, jobs: Jobs, form: Program = withoutSliced(program, jobs.levels)): JobLoop {
   const { levels, count } = jobs;
   const whole = programAt(form, levels, 0);
   const roles = rolesOf(program, levels);
@@ -49,7 +58,7 @@ export function loopOf(program: Program, jobs: Jobs, form: Program = withoutSlic
     BATCH_BYTES / bytesPerJob,
   );
   const inputs = program.inputs.map((labels) => regionsOf(levels, labels, program.sizes));
-  const tiers = tiersOf(whole, spansOf(program, jobs), count);
+  const tiers = tiersOf(whole, jobSpansOf(program, jobs), count);
   return { ...jobs, program, inputs, roles, whole, tiers, batchLength: Math.max(1, Math.floor(longest)) };
 }
 

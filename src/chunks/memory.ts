@@ -15,7 +15,7 @@ import { staged, type Routine } from "./routine.js";
 import type { Chunking } from "./types.js";
 
 /** What `withinMemory` must fit, and where the data is. */
-export interface Limits extends Omit<Setting, "program"> {
+export interface MemoryLimits extends Omit<Setting, "program"> {
   readonly budget: number;
   /** Bytes of the budget that are already taken. */
   readonly reserved: number;
@@ -24,7 +24,7 @@ export interface Limits extends Omit<Setting, "program"> {
 }
 
 /** A routine that keeps to a budget, or else a refusal. */
-export function withinMemory(program: Program, sliced: Chunking, limits: Limits, demands: Demands): Routine {
+export function withinMemory(program: Program, sliced: Chunking, limits: MemoryLimits, demands: Demands): Routine {
   const room = limits.budget - limits.reserved;
   const needsWaists =
     sliced.length === 0 &&
@@ -52,7 +52,7 @@ function inStages(
   program: Program,
   sliced: Chunking,
   { keeps, peak }: Waists,
-  limits: Limits,
+  limits: MemoryLimits,
   demands: Demands,
 ): Routine {
   const { budget, reserved } = limits;

@@ -12,7 +12,7 @@ import type { Program } from "../program/program.js";
 import { halveUntil } from "./choose.js";
 import { estimate, type Estimate, type Setting } from "./estimate.js";
 import { jobsOf } from "./jobs.js";
-import { loopOf, type Loop } from "./loop.js";
+import { loopOf, type JobLoop } from "./loop.js";
 import { executeHere, routineOf, staged, type Routine, type Steering } from "./routine.js";
 import { compileLoop } from "./shift.js";
 import type { Chunking } from "./types.js";
@@ -24,7 +24,7 @@ export function isLong(program: Program, { traits }: Backend): boolean {
 }
 
 /** A backend that runs each job of a loop in pieces, and how many pieces its largest job has. */
-export function pacing(inner: Backend, { tiers }: Loop): { backend: Backend<Dense>; ticks: number } {
+export function pacing(inner: Backend, { tiers }: JobLoop): { backend: Backend<Dense>; ticks: number } {
   // Every job is cut between the same steps as the first, whose list of steps it shares.
   const pacers = new Map(tiers.map(({ program }) => [program.steps, pacer(program, inner)]));
   const first = new Map(tiers.map(({ program }) => [program, pacers.get(program.steps)!(program.sizes)]));

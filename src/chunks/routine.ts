@@ -15,12 +15,12 @@ import { arrayFeed, type Feed } from "./feeds.js";
 import { collector, entryCollector, type Folder, type Write } from "./fold.js";
 import { startShift, type CompiledLoop } from "./shift.js";
 import type { Runner } from "./types.js";
-import type { Watch } from "./watch.js";
+import type { RunWatch } from "./watch.js";
 import { writeInto } from "./write.js";
 
 /** One call, as its parts see it. It holds no `onProgress`, so it is safe to hand to a backend. */
 export interface Steering extends Control {
-  readonly watch: Watch;
+  readonly watch: RunWatch;
   readonly execute: Executor;
   /** The peak working memory, if there is a limit. */
   readonly budget?: number;

@@ -17,7 +17,7 @@ import { slicesOf } from "./choose.js";
 import { remoteTraits } from "./estimate.js";
 import type { intoSink, readWhole, withReaders } from "./files.js";
 import { checkJobCount, jobsOf, programAt } from "./jobs.js";
-import { pinnedLabels, withinMemory, type Limits } from "./memory.js";
+import { pinnedLabels, withinMemory, type MemoryLimits } from "./memory.js";
 import { executeHere, type Executor, type Routine, type Steering } from "./routine.js";
 import type { Chunking, Runner } from "./types.js";
 import { startWatch } from "./watch.js";
@@ -94,7 +94,7 @@ export function compileChunks(backend: Backend, plain: Program, sliced: readonly
     // What was in a view, or under a sum, could not be had back, so a call that may stop part-way holds its result.
     const isHeldBack = inLimit && !isPlainFill(inLimit) && (signal || options.onProgress || hasFiles || runner);
     const target = isHeldBack ? undefined : inLimit;
-    const limits: Limits | undefined =
+    const limits: MemoryLimits | undefined =
       budget === undefined
         ? undefined
         : {
@@ -106,7 +106,11 @@ export function compileChunks(backend: Backend, plain: Program, sliced: readonly
             inputs: operands.map((operand, input) =>
               isSource(operand)
                 ? { dtype: operand.dtype, order: operand.order }
-                : { dtype: operand.dtype, isView: !runner && isCopied(program, input, operand) },
+                : // A runner's chunks are fixed by its stored form, in which a cached call's operands come converted.
+                  {
+                    dtype: runner && options.named ? program.dtype : operand.dtype,
+                    isView: !runner && isCopied(program, input, operand),
+                  },
             ),
             pinned: target ? pinnedLabels(program, operands, target) : [],
           };
@@ -141,7 +145,7 @@ function build(
   program: Program,
   slices: Chunking,
   demands: Demands,
-  limits: Limits | undefined,
+  limits: MemoryLimits | undefined,
   toArray: boolean,
 ): Built {
   checkJobCount(jobsOf(slices, program.sizes));

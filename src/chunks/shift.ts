@@ -10,16 +10,16 @@ import { maskOf, type Program } from "../program/program.js";
 import { converter, type Converter, type Feed } from "./feeds.js";
 import { folder, type Receive } from "./fold.js";
 import { isFirstOf, programAt, startOf } from "./jobs.js";
-import type { Loop } from "./loop.js";
+import type { JobLoop } from "./loop.js";
 
 /** A loop on a backend, with what has been compiled for it: its tiers, for each mix of full and short ranges. */
 export interface CompiledLoop {
-  readonly loop: Loop;
+  readonly loop: JobLoop;
   readonly backend: Backend;
   readonly variants: Map<number, readonly { program: Program; executable: Executable<unknown> }[]>;
 }
 
-export function compileLoop(loop: Loop, backend: Backend): CompiledLoop {
+export function compileLoop(loop: JobLoop, backend: Backend): CompiledLoop {
   // Compiling the first job at once lets the backend refuse before anything runs.
   const first = loop.tiers.map(({ program }) => ({ program, executable: backend.compile(program) }));
   return { loop, backend, variants: new Map([[0, first]]) };

@@ -1,4 +1,4 @@
-// The memory that one job's steps take, with the backend's own copies. `spans` is from `spansOf`.
+// The memory that one job's steps take, with the backend's own copies. `spans` is from `jobSpansOf`.
 import type { Traits } from "../backends/backend.js";
 import { JOIN_BYTES, WIDE_SUMS } from "../kernels/sparse/plain.js";
 import { MOST_WINDOW_BYTES } from "../kernels/sparse/rounds.js";

@@ -16,7 +16,7 @@ interface Port {
 }
 
 /** The whole of a chunk thread. scripts/generators/chunk-thread.js bundles it, with the backends, into a string. */
-export function serve(port: Port): void {
+export function serveBatches(port: Port): void {
   const open = new Map<string, Batches>();
   const answer = async (request: ThreadRequest): Promise<Piece[]> => {
     const { key } = request;

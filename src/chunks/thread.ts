@@ -15,7 +15,7 @@ export interface Thread {
   stop(): Promise<unknown>;
 }
 
-export function startThread(): Thread {
+export function startBatchThread(): Thread {
   const waiting: ((reply: Reply) => void)[] = [];
   let failure: Reply | undefined;
   const { post, stop } = startChunkThread(

@@ -9,9 +9,9 @@ import { stepSeconds } from "../program/cost.js";
 import { bytesOf, footprintOf } from "../program/footprint.js";
 import { batchCount, jobsBefore } from "./batches.js";
 import { deferred } from "./files.js";
-import type { Loop } from "./loop.js";
+import type { JobLoop } from "./loop.js";
 import type { Steering, Timed } from "./routine.js";
-import { startThread, type Thread } from "./thread.js";
+import { startBatchThread, type Thread } from "./thread.js";
 import type { Delivery, Piece, Work } from "./types.js";
 
 /** The kernels share a step this long among threads as well as jobs can be shared. */
@@ -43,7 +43,7 @@ const SAMPLE_MS = 60;
 const THREADS_FROM_MS = 600;
 
 /** Whether the batches from one on will take long enough. A clock may decide this, since it changes no bit. */
-export function whenThreadsRepay(loop: Loop, { threads = Infinity }: Control): (batch: number) => boolean {
+export function whenThreadsRepay(loop: JobLoop, { threads = Infinity }: Control): (batch: number) => boolean {
   let since: { time: number; batch: number } | undefined;
   return (batch) => {
     const time = performance.now();
@@ -62,7 +62,7 @@ export function whenThreadsRepay(loop: Loop, { threads = Infinity }: Control): (
  */
 export async function* runOnThreads(
   work: Work,
-  loop: Loop,
+  loop: JobLoop,
   first: number,
   threadCount: number,
   { signal, threads: limit = Infinity }: Control,
@@ -80,7 +80,7 @@ export async function* runOnThreads(
   const start = (permit: Permit): void => {
     let thread;
     try {
-      thread = startThread();
+      thread = startBatchThread();
     } finally {
       if (!thread) returnPermit(permit);
     }

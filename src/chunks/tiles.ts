@@ -8,13 +8,13 @@ import { boxMover, boxReader, copyToWhole } from "./boxes.js";
 import type { ReadAhead } from "./files.js";
 import type { Write } from "./fold.js";
 import { regionsOf, type Regions } from "./jobs.js";
-import type { Loop } from "./loop.js";
+import type { JobLoop } from "./loop.js";
 
 const LONG_RUN_BYTES = 2 ** 20;
 
 /** The shape of an array's tiles, within `room` bytes, or undefined if they would be no larger than a job's box. */
 export function tileShape(
-  { levels, program }: Loop,
+  { levels, program }: JobLoop,
   labels: readonly number[],
   { dtype, order }: Pick<Source, "dtype" | "order">,
   room: number,

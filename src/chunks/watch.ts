@@ -2,7 +2,7 @@ import type { MaybePromise } from "../core/drive.js";
 import type { Control } from "../core/progress.js";
 
 /** Reports a run's progress, hears its signal, and lets the event loop turn. */
-export interface Watch {
+export interface RunWatch {
   readonly done: number;
   /** `done` never falls. The caller must wait for a promise, if this returns one. */
   reach(done: number): MaybePromise<void>;
@@ -12,7 +12,7 @@ const MOST_REPORTS_BY_COUNT = 200;
 const TURN_MS = 25;
 
 /** It reports `done: 0` at once. */
-export function startWatch(total: number, { signal, onProgress }: Control, canWait: boolean): Watch {
+export function startWatch(total: number, { signal, onProgress }: Control, canWait: boolean): RunWatch {
   let [nextReport, nextTurn] = [0, performance.now() + TURN_MS];
   const watch = {
     done: -1,

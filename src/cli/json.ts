@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import { messageOf } from "../core/errors.js";
-import { attempt, nameFile, refusal } from "../io/file.js";
+import { attempt, fileRefusal, nameFile } from "../io/file.js";
 import { lookalike } from "../io/formats.js";
 
 /** What the parser's own message leaves unsaid. */
@@ -16,20 +16,20 @@ export async function readJson(file: string): Promise<{ json: unknown; name: str
   const { path, name } = nameFile(file);
   const bytes = await attempt("read", name, () => readFile(path));
   const known = lookalike(bytes);
-  if (known) throw refusal(name, `is not JSON: ${known}`);
+  if (known) throw fileRefusal(name, `is not JSON: ${known}`);
   let text: string;
   try {
     // A lenient decoding would turn different labels into the same replacement character.
     text = new TextDecoder(getBOMEncoding(bytes) ?? "utf-8", { fatal: true }).decode(bytes);
   } catch {
-    throw refusal(name, "is not UTF-8 text. Save it again as UTF-8.");
+    throw fileRefusal(name, "is not UTF-8 text. Save it again as UTF-8.");
   }
-  if (text.trim() === "") throw refusal(name, "is empty.");
+  if (text.trim() === "") throw fileRefusal(name, "is empty.");
   try {
     return { json: JSON.parse(text), name };
   } catch (error) {
     const hint = SLIPS.find(([pattern]) => pattern.test(text))?.[1] ?? "";
-    throw refusal(name, `is not JSON: ${withLine(messageOf(error), text)}${hint}`);
+    throw fileRefusal(name, `is not JSON: ${withLine(messageOf(error), text)}${hint}`);
   }
 }
 

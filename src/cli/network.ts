@@ -1,7 +1,7 @@
 import type { Shape } from "../core/dense.js";
 import { describe, EinpathError } from "../core/errors.js";
 import { shapeOf, type Label } from "../core/network.js";
-import { refusal } from "../io/file.js";
+import { fileRefusal } from "../io/file.js";
 import { bind } from "../parser/bind.js";
 import { parse } from "../parser/parse.js";
 import { openPlan, storePlan, type PlanJson } from "../plan/stored.js";
@@ -44,15 +44,16 @@ function fromNetwork(json: unknown, name: string): NetworkFile {
     : [fields, ["inputs", "output", "size_dict"]];
   const [inputs, output, sizes] = [terms[keys[0]], terms[keys[1]], fields[keys[2]]];
   if (!Array.isArray(inputs)) {
-    throw refusal(
+    throw fileRefusal(
       name,
       `is not a network: it holds ${describe(json)}. Expected cotengra's {"inputs", "output", "size_dict"} ` +
         `or OMEinsum's {"einsum": {"ixs", "iy"}, "size"}.`,
     );
   }
   const needsSizes = `needs "${keys[2]}", an object that gives each label's size`;
-  if (sizes !== undefined && !isFields(sizes)) throw refusal(name, `${needsSizes}.`);
-  if (output === undefined) throw refusal(name, `needs "${keys[1]}", the labels of the result. For a scalar, give [].`);
+  if (sizes !== undefined && !isFields(sizes)) throw fileRefusal(name, `${needsSizes}.`);
+  if (output === undefined)
+    throw fileRefusal(name, `needs "${keys[1]}", the labels of the result. For a scalar, give [].`);
 
   const keyOf = keyFinder(sizes ?? {});
   // In Python a string serves as a list of its characters.
@@ -61,21 +62,24 @@ function fromNetwork(json: unknown, name: string): NetworkFile {
   const equation = { inputs: inputs.map(termOf), output: termOf(output) };
   const parsed = naming(name, () => parse(equation));
   if ([...parsed.inputs, parsed.output].some(({ groups }) => groups.length > 0)) {
-    throw refusal(name, "has a list where a label belongs. To group axes, give an equation instead.");
+    throw fileRefusal(name, "has a list where a label belongs. To group axes, give an equation instead.");
   }
   const planFor = isNestedEinsum(fields.tree)
     ? naming(name, () => planOfTree(equation, fields.tree, termOf(fields.slices ?? [])))
     : undefined;
-  if (!sizes) return { equation, planFor, shapes: refusal(name, `${needsSizes}, or else --shapes.`) };
+  if (!sizes) return { equation, planFor, shapes: fileRefusal(name, `${needsSizes}, or else --shapes.`) };
 
   const sizeOf = (label: Label): number => {
     if (!Object.hasOwn(sizes, label)) {
-      throw refusal(name, `gives no size for the label ${describe(label)} in "${keys[2]}".`);
+      throw fileRefusal(name, `gives no size for the label ${describe(label)} in "${keys[2]}".`);
     }
     const given = sizes[label];
     const size = (typeof given === "string" && /^\d+$/.test(given) ? Number(given) : given) as number;
     if (Number.isSafeInteger(size) && size >= 0) return size;
-    throw refusal(name, `gives the label ${describe(label)} the size ${describe(given)}. A size is a whole number.`);
+    throw fileRefusal(
+      name,
+      `gives the label ${describe(label)} the size ${describe(given)}. A size is a whole number.`,
+    );
   };
   return { equation, planFor, shapes: equation.inputs.map((term) => term.map(sizeOf)) };
 }

@@ -1,5 +1,6 @@
 // Where the greatest or least elements lie. An index is no element of any semiring that kernels know, so this is one
 // pass of plain loops over tiles of the operand, whatever the backend.
+import type { RunWatch } from "../chunks/watch.js";
 import { BAND_ELEMENTS, bandsOf, subview, type Box } from "../core/boxes.js";
 import {
   copyOf,
@@ -12,25 +13,24 @@ import {
 } from "../core/dense.js";
 import { settle, type MaybePromise, type Task } from "../core/drive.js";
 import { bytesPerElement, type Data } from "../core/dtype.js";
-import type { Watch } from "../chunks/watch.js";
 import type { Input, Reader } from "../core/source.js";
 import { beats, findExtremes } from "../kernels/js/extremes.js";
 
-export interface Search {
+export interface ExtremeSearch {
   readonly operand: Input;
   /** Undefined for all axes, as one flat row-major index. No axis that is searched has size 0. */
   readonly axis: number | undefined;
   readonly wantsLeast: boolean;
   readonly maxMemoryBytes?: number;
   /** It advances by the operand's elements. */
-  readonly watch: Watch;
+  readonly watch: RunWatch;
 }
 
 /** Takes a box of the result, in which each axis that was searched has size 1. */
 type Write = (box: Box, indices: Int32Array) => MaybePromise<void>;
 
 /** Among equals, the first wins. An operand that is a file comes with its reader. */
-export function* searchExtremes(search: Search, write: Write, reader?: Reader): Task<void> {
+export function* searchExtremes(search: ExtremeSearch, write: Write, reader?: Reader): Task<void> {
   const { operand, axis, wantsLeast, maxMemoryBytes = Infinity, watch } = search;
   const { shape, dtype } = operand;
   if (shape.includes(0)) return;

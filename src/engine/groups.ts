@@ -10,7 +10,7 @@ import { loopsOf } from "../program/loops.js";
 /** Hears that `first + offsets[k]`, for each k below `count`, is a row-major position of a member of `group`. */
 type Visit = (group: number, first: number, offsets: ArrayLike<number>, count: number) => void;
 
-export interface Groups {
+export interface EntryGroups {
   readonly count: number;
   /** Leaves out the entries off a diagonal, which take no part. */
   entries(visit: Visit): void;
@@ -18,7 +18,7 @@ export interface Groups {
   results(visit: Visit): void;
 }
 
-export function groupsOf(operand: Stored, labels: readonly number[], { output, sizes }: Network): Groups {
+export function groupsOf(operand: Stored, labels: readonly number[], { output, sizes }: Network): EntryGroups {
   const kept = output.filter((label) => labels.includes(label));
   const along = (axes: readonly number[], visit: Visit): void => {
     if (sizeOf(axes, sizes) === 0) return;
@@ -40,7 +40,7 @@ export function groupsOf(operand: Stored, labels: readonly number[], { output, s
 }
 
 /** Each group's largest entry, or 0 if it has none above −∞. */
-export function maximaOf(entries: Floats, groups: Groups): Float64Array {
+export function maximaOf(entries: Floats, groups: EntryGroups): Float64Array {
   const maxima = new Float64Array(groups.count).fill(-Infinity);
   groups.entries((group, first, offsets, count) => {
     let most = maxima[group];

@@ -3,15 +3,15 @@
 // of large logarithms, so it is taken in float64, with very large maxima shifted to 0, and then normalised.
 import { isContiguous, zeros, type Dense, type Stored } from "../core/dense.js";
 import type { Task } from "../core/drive.js";
-import { EinpathError } from "../core/errors.js";
 import { isFloat, type Floats } from "../core/dtype.js";
+import { EinpathError } from "../core/errors.js";
 import { formatBytes } from "../core/format.js";
 import type { Network } from "../core/network.js";
 import { entriesOf, isSparse, withEntries } from "../core/sparse.js";
 import { cast } from "../operands/cast.js";
 import { operandSubject } from "../operands/inputs.js";
 import { compiledFor, runInMemory, withFilesRead, type Request } from "./evaluate.js";
-import { groupsOf, maximaOf, type Groups } from "./groups.js";
+import { groupsOf, maximaOf, type EntryGroups } from "./groups.js";
 import type { Planned } from "./planning.js";
 import { reversePass, type Pass } from "./reverse.js";
 
@@ -92,7 +92,7 @@ interface Levelled {
 }
 
 /** Replaces the operands whose maxima would drown the others' digits by copies whose maxima are 0. */
-function levelled(request: Request, groups: readonly Groups[], network: Network): Levelled {
+function levelled(request: Request, groups: readonly EntryGroups[], network: Network): Levelled {
   const levels = groups.map((each, at) =>
     maximaOf(numbersOf(request, at), each).reduce((most, x) => Math.max(most, Math.abs(x)), 0),
   );
@@ -151,7 +151,7 @@ function addMarginals(
   total: Floats,
   entries: Floats,
   outside: Float64Array,
-  groups: Groups,
+  groups: EntryGroups,
   weights: Float64Array,
 ): void {
   const [masses, sums] = [new Float64Array(groups.count), new Float64Array(groups.count)];

@@ -2,7 +2,7 @@
 // neither copied nor checked whole: each pointer and index is checked when it is read.
 import { suggestion } from "../core/choices.js";
 import { counted, describe, EinpathError } from "../core/errors.js";
-import { indexAt, listOf, MAX_INDEX, refusal, type Indices } from "../operands/sparse/indices.js";
+import { indexAt, listOf, MAX_INDEX, operandRefusal, type Indices } from "../operands/sparse/indices.js";
 
 /** The edges from nodes of one type to nodes of another, in compressed columns: a column for each target. */
 export interface Relation {
@@ -70,7 +70,7 @@ export function nodeAt(list: ArrayLike<unknown>, at: number, type: NodeType, sub
 }
 
 export function readGraph(relations: unknown, nodeCounts: unknown = {}): Graph {
-  if (!Array.isArray(relations)) throw refusal(`relations must be a list. Got ${describe(relations)}.`);
+  if (!Array.isArray(relations)) throw operandRefusal(`relations must be a list. Got ${describe(relations)}.`);
   const types = new Map<string, NodeType>();
   const typeOf = (name: string): NodeType => types.get(name) ?? types.set(name, { name, incoming: [] }).get(name)!;
   for (const [name, count] of byType(nodeCounts, "nodeCounts")) {
@@ -83,10 +83,10 @@ export function readGraph(relations: unknown, nodeCounts: unknown = {}): Graph {
   const read = Array.from(relations, (relation: Relation, index) => {
     const names = (["source", "name", "target"] as const).map((key) => {
       if (typeof relation?.[key] === "string") return relation[key];
-      throw refusal(`relations[${index}].${key} must be a string. Got ${describe(relation?.[key])}.`);
+      throw operandRefusal(`relations[${index}].${key} must be a string. Got ${describe(relation?.[key])}.`);
     });
     const subject = `The relation ${describe(names[1])} from ${describe(names[0])} to ${describe(names[2])}`;
-    if (seen.size === seen.add(JSON.stringify(names)).size) throw refusal(`${subject} is listed twice.`);
+    if (seen.size === seen.add(JSON.stringify(names)).size) throw operandRefusal(`${subject} is listed twice.`);
     return readEdges(relation, typeOf(relation.source), typeOf(relation.target), subject);
   });
   return { types, relations: read };
@@ -98,7 +98,7 @@ function readEdges(relation: Relation, source: NodeType, target: NodeType, subje
   const indices = listOf(relation.rowIndices, ofIndices);
   const count = (target.count ??= Math.max(0, pointers.length - 1));
   if (pointers.length !== count + 1) {
-    throw refusal(
+    throw operandRefusal(
       `${ofPointers} has ${counted(pointers.length, "entry", "entries")}, but the type ${describe(target.name)} has ` +
         `${counted(count, "node")}, which needs ${count + 1}.`,
     );
@@ -106,7 +106,9 @@ function readEdges(relation: Relation, source: NodeType, target: NodeType, subje
   const range = `rowIndices has ${counted(indices.length, "entry", "entries")}`;
   const pointerAt = (at: number): number => indexAt(pointers, at, indices.length + 1, ofPointers, range);
   if (pointerAt(0) !== 0 || pointerAt(count) !== indices.length) {
-    throw refusal(`${ofPointers} runs from ${pointerAt(0)} to ${pointerAt(count)}, but ${range}, numbered from 0.`);
+    throw operandRefusal(
+      `${ofPointers} runs from ${pointerAt(0)} to ${pointerAt(count)}, but ${range}, numbered from 0.`,
+    );
   }
   const edges: Edges = {
     relation,
@@ -114,7 +116,8 @@ function readEdges(relation: Relation, source: NodeType, target: NodeType, subje
     target,
     into(node) {
       const [from, to] = [pointerAt(node), pointerAt(node + 1)];
-      if (to < from) throw refusal(`${ofPointers}[${node + 1}] is ${to}, which is less than the ${from} before it.`);
+      if (to < from)
+        throw operandRefusal(`${ofPointers}[${node + 1}] is ${to}, which is less than the ${from} before it.`);
       return [from, to];
     },
     sourceOf: (edge) => nodeAt(indices, edge, source, ofIndices),

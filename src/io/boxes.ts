@@ -1,7 +1,7 @@
 import type { FileHandle } from "node:fs/promises";
 import { isRowMajor, type Box } from "../core/boxes.js";
 import { elementCount, stridesOf, type Shape } from "../core/dense.js";
-import { sliceOf, transfer, type Bytes } from "./file.js";
+import { byteRange, transferAll, type Bytes } from "./file.js";
 import type { Header } from "./header.js";
 import { chooseTiling, copyBlock, extentOf, indicesOf, offsetOf } from "./tiles.js";
 
@@ -52,8 +52,8 @@ export class BoxFile {
     const runBytes = elementCount(shape.slice(firstInRun)) * width;
     if (!transposed && (firstInRun === 0 || runBytes >= SHORTEST_DIRECT_BYTES)) {
       for (const index of indicesOf(shape.slice(0, firstInRun))) {
-        const run = sliceOf(memory, offsetOf(index, inMemory) * width, runBytes);
-        await transfer(verb, this.#handle, run, origin + offsetOf(index, inFile) * width);
+        const run = byteRange(memory, offsetOf(index, inMemory) * width, runBytes);
+        await transferAll(verb, this.#handle, run, origin + offsetOf(index, inFile) * width);
       }
       return;
     }
@@ -67,14 +67,14 @@ export class BoxFile {
       const position = origin + offsetOf(corner, inFile) * width;
       const transferTile = async (direction: "read" | "write"): Promise<void> => {
         const calls = Array.from(indicesOf(tile.slice(0, firstJoined)), (index) => {
-          const bytes = sliceOf(scratch.bytes, offsetOf(index, packed) * width, span * width);
-          return transfer(direction, this.#handle, bytes, position + offsetOf(index, inFile) * width);
+          const bytes = byteRange(scratch.bytes, offsetOf(index, packed) * width, span * width);
+          return transferAll(direction, this.#handle, bytes, position + offsetOf(index, inFile) * width);
         });
         // No call may still be using the scratch buffer when a failure is reported.
         await Promise.allSettled(calls);
         await Promise.all(calls);
       };
-      const bytes = sliceOf(memory, offsetOf(corner, inMemory) * width, extentOf(tile, inMemory) * width);
+      const bytes = byteRange(memory, offsetOf(corner, inMemory) * width, extentOf(tile, inMemory) * width);
       const caller = { bytes, strides: inMemory };
       // A write that spans gaps must put back what is in them.
       if (verb === "read" || span > elementCount(tile.slice(firstJoined))) await transferTile("read");

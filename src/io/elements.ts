@@ -7,7 +7,7 @@ import { describe, EinpathError } from "../core/errors.js";
 import { formatBytes } from "../core/format.js";
 import { Tensor } from "../core/tensor.js";
 import type { TypedArray } from "../operands/typed.js";
-import { refusal, sliceOf, viewOf, type Bytes } from "./file.js";
+import { byteRange, fileRefusal, viewOf, type Bytes } from "./file.js";
 
 interface ArrayType {
   new (length: number): TypedArray;
@@ -30,7 +30,7 @@ interface Narrow<Name, Entries> {
 }
 
 /** How one element lies in a file. */
-export interface StoredType {
+export interface NpyType {
   /** What it is read as. */
   readonly dtype: DType;
   readonly bytes: number;
@@ -81,7 +81,7 @@ export function descrOf(dtype: DType): string {
 }
 
 /** Reads a header's `descr`, such as "<f4". */
-export function storedTypeOf(descr: string, name: string): StoredType {
+export function storedTypeOf(descr: string, name: string): NpyType {
   const code = descr.replace(/^[<>|=]/, "");
   const [dtype, narrow] = Object.hasOwn(WIDENED, code)
     ? WIDENED[code]
@@ -91,22 +91,22 @@ export function storedTypeOf(descr: string, name: string): StoredType {
     return { dtype, bytes, narrow, swapped: bytes > 1 && /^[<>]/.test(descr) && descr[0] !== nativeOrder() };
   }
   const [, holds, advice] = REFUSED.find(([pattern]) => pattern.test(code)) ?? [];
-  throw refusal(name, `holds ${holds ?? "an unknown type"} (${describe(descr)}). ${advice ?? ""}`.trim());
+  throw fileRefusal(name, `holds ${holds ?? "an unknown type"} (${describe(descr)}). ${advice ?? ""}`.trim());
 }
 
 /** The same type, to be left as it is stored. */
-export function unwidened(type: StoredType): StoredType {
+export function unwidened(type: NpyType): NpyType {
   const { dtype, narrow } = type;
   if (!narrow || dtype === "bool") return type;
   return { ...type, keptAs: dtype === "float32" ? "float16" : narrow.name.replace("Array", "").toLowerCase() };
 }
 
-export function arrayOf(data: Data, shape: Shape, { dtype, keptAs }: StoredType): StoredArray {
+export function arrayOf(data: Data, shape: Shape, { dtype, keptAs }: NpyType): StoredArray {
   return keptAs ? ({ data, shape: shape.slice(), dtype: keptAs } as StoredArray) : new Tensor(data, shape, dtype);
 }
 
 /** Memory for a whole array, or a refusal that says what to do instead. */
-export function allocateWhole(shape: Shape, type: StoredType, name: string): Data {
+export function allocateWhole(shape: Shape, type: NpyType, name: string): Data {
   const { dtype, narrow, keptAs } = type;
   const count = elementCount(shape);
   const bytes = count * (keptAs ? type.bytes : bytesPerElement(dtype));
@@ -125,23 +125,23 @@ export function allocateWhole(shape: Shape, type: StoredType, name: string): Dat
 }
 
 /** Where to put elements as they are stored, for `decode`: at the end of `data`, so that they can widen in place. */
-export function storedPart(data: Data, type: StoredType): Bytes {
+export function storedPart(data: Data, type: NpyType): Bytes {
   const length = (data.length / partsOf(type.dtype)) * type.bytes;
-  return sliceOf(data, data.byteLength - length, length);
+  return byteRange(data, data.byteLength - length, length);
 }
 
 /** Elements to decode at a time: few enough to stay in the cache. */
 const BLOCK = 2 ** 14;
 
 /** Turns the stored part of `data` into values of its dtype, or of the type that it is kept as. */
-export function decode(data: Data, type: StoredType): void {
+export function decode(data: Data, type: NpyType): void {
   const { dtype, narrow, swapped, keptAs } = type;
   if ((!narrow || keptAs) && !swapped) return;
   const stored = storedPart(data, type);
   const width = narrow ? type.bytes : ARRAY_TYPES[dtype].BYTES_PER_ELEMENT;
   for (let first = 0; first < data.length; first += BLOCK) {
     const length = Math.min(BLOCK, data.length - first);
-    const block = sliceOf(stored, first * width, length * width);
+    const block = byteRange(stored, first * width, length * width);
     if (swapped) viewOf(block)[width === 2 ? "swap16" : width === 4 ? "swap32" : "swap64"]();
     if (!narrow || keptAs) continue;
     const values = new narrow(block.buffer as ArrayBuffer, block.byteOffset, length) as Uint32Array;

@@ -28,7 +28,7 @@ export function nameFile(file: unknown): NamedFile {
 }
 
 /** The refusal "NAME PROBLEM". */
-export function refusal(name: string, problem: string): EinpathError {
+export function fileRefusal(name: string, problem: string): EinpathError {
   return new EinpathError("file", `${name} ${problem}`);
 }
 
@@ -46,7 +46,7 @@ export async function attempt<T>(verb: "read" | "write", name: string, action: (
 
 export function checkRegular(stats: Pick<BigIntStats, "isFile" | "isDirectory">, name: string): void {
   if (stats.isFile()) return;
-  throw refusal(name, `is ${stats.isDirectory() ? "a directory" : "a pipe or a device"}, not a regular file.`);
+  throw fileRefusal(name, `is ${stats.isDirectory() ? "a directory" : "a pipe or a device"}, not a regular file.`);
 }
 
 export async function openToRead({ path, name }: NamedFile): Promise<FileHandle> {
@@ -63,13 +63,13 @@ export const CHANGED = "changed while it was read.";
  */
 export async function checkUnchanged(handle: FileHandle, opened: Stats, name: string): Promise<void> {
   const { size, mtimeMs } = await handle.stat();
-  if (size !== opened.size || mtimeMs !== opened.mtimeMs) throw refusal(name, CHANGED);
+  if (size !== opened.size || mtimeMs !== opened.mtimeMs) throw fileRefusal(name, CHANGED);
 }
 
 /** A stretch of memory. Unlike a Uint8Array in Node 20, it may be longer than 4 GiB. */
 export type Bytes = Pick<ArrayBufferView, "buffer" | "byteOffset" | "byteLength">;
 
-export function sliceOf({ buffer, byteOffset }: Bytes, offset: number, byteLength: number): Bytes {
+export function byteRange({ buffer, byteOffset }: Bytes, offset: number, byteLength: number): Bytes {
   return { buffer, byteOffset: byteOffset + offset, byteLength };
 }
 
@@ -81,14 +81,14 @@ export function viewOf({ buffer, byteOffset, byteLength }: Bytes): Buffer {
 const LONGEST_CALL = 2 ** 28;
 
 /** Fills or writes all of `bytes`. The system may move fewer in one call, such as just before a disk is full. */
-export async function transfer(
+export async function transferAll(
   verb: "read" | "write",
   handle: FileHandle,
   bytes: Bytes,
   position: number,
 ): Promise<void> {
   for (let done = 0; done < bytes.byteLength;) {
-    const view = viewOf(sliceOf(bytes, done, Math.min(LONGEST_CALL, bytes.byteLength - done)));
+    const view = viewOf(byteRange(bytes, done, Math.min(LONGEST_CALL, bytes.byteLength - done)));
     const moved =
       verb === "read"
         ? (await handle.read(view, 0, view.length, position + done)).bytesRead

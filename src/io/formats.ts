@@ -1,5 +1,5 @@
 import type { EinpathError } from "../core/errors.js";
-import { refusal } from "./file.js";
+import { fileRefusal } from "./file.js";
 
 export const NPY_MAGIC = "\x93NUMPY";
 
@@ -34,5 +34,5 @@ export function lookalike(start: Buffer, wanted?: string): string | undefined {
 export function wrongFormat(start: Buffer, wanted: ".npy" | ".npz", name: string): EinpathError {
   const [kind, writer] = wanted === ".npy" ? ["a .npy", "numpy.save"] : ["an .npz", "numpy.savez"];
   const otherwise = start.length === 0 ? "it is empty." : `it does not start with the bytes that ${writer} writes.`;
-  return refusal(name, `is not ${kind} file: ${lookalike(start) ?? otherwise}`);
+  return fileRefusal(name, `is not ${kind} file: ${lookalike(start) ?? otherwise}`);
 }

@@ -3,14 +3,14 @@ import { elementCount, formatShape, type Shape } from "../core/dense.js";
 import type { DType } from "../core/dtype.js";
 import { counted, describe, type EinpathError } from "../core/errors.js";
 import { MAX_RANK } from "../core/limits.js";
-import { descrOf, storedTypeOf, unwidened, type StoredType } from "./elements.js";
-import { refusal } from "./file.js";
+import { descrOf, storedTypeOf, unwidened, type NpyType } from "./elements.js";
+import { fileRefusal } from "./file.js";
 import { NPY_MAGIC, wrongFormat } from "./formats.js";
 
 export interface Header {
   readonly shape: Shape;
   readonly order: "C" | "F";
-  readonly type: StoredType;
+  readonly type: NpyType;
   /** The position of the first element in the file. */
   readonly dataStart: number;
 }
@@ -21,11 +21,11 @@ export const LONGEST_HEADER = 2 ** 17;
 /** Reads the header from the start of a file of `size` bytes, and checks that the file holds what it claims. */
 export function parseHeader(start: Buffer, size: number, name: string, widen: boolean = true): Header {
   if (start.toString("latin1", 0, NPY_MAGIC.length) !== NPY_MAGIC) throw wrongFormat(start, ".npy", name);
-  const cutShort = (): EinpathError => refusal(name, "is shorter than its header says: it ends within the header.");
+  const cutShort = (): EinpathError => fileRefusal(name, "is shorter than its header says: it ends within the header.");
   if (start.length < 12) throw cutShort();
   const [major, minor] = [start[6], start[7]];
   if (major < 1 || major > 3 || minor !== 0) {
-    throw refusal(name, `has .npy format version ${major}.${minor}. Versions 1.0, 2.0 and 3.0 can be read.`);
+    throw fileRefusal(name, `has .npy format version ${major}.${minor}. Versions 1.0, 2.0 and 3.0 can be read.`);
   }
   const textStart = major === 1 ? 10 : 12;
   const dataStart = textStart + start.readUIntLE(8, textStart - 8);
@@ -34,17 +34,20 @@ export function parseHeader(start: Buffer, size: number, name: string, widen: bo
   // Version 3 allows UTF-8 only for the names of record fields, so Latin-1 serves every header that is accepted.
   const text = start.toString("latin1", textStart, dataStart);
   if (/['"]descr['"]\s*:\s*\[/.test(text)) {
-    throw refusal(name, "holds records (a structured dtype). Save each field as an array of its own.");
+    throw fileRefusal(name, "holds records (a structured dtype). Save each field as an array of its own.");
   }
   if (dataStart > LONGEST_HEADER) {
-    throw refusal(
+    throw fileRefusal(
       name,
       `has a header of ${counted(dataStart, "byte")}. The limit is ${counted(LONGEST_HEADER, "byte")}.`,
     );
   }
   // NumPy reads such a file as wrong numbers: every element has moved by a byte.
   if (text.endsWith("\r") && start[dataStart] === 0x0a) {
-    throw refusal(name, "is damaged: its line endings were converted, as if it were text. Copy it again as binary.");
+    throw fileRefusal(
+      name,
+      "is damaged: its line endings were converted, as if it were text. Copy it again as binary.",
+    );
   }
 
   const { descr, fortran, shape } = parseDictionary(text, name);
@@ -52,7 +55,7 @@ export function parseHeader(start: Buffer, size: number, name: string, widen: bo
   const needed = shape.includes(0) ? 0 : elementCount(shape) * type.bytes;
   if (needed > size - dataStart) {
     const claim = Number.isSafeInteger(needed) ? counted(needed, "byte") : "over 2^53 bytes";
-    throw refusal(
+    throw fileRefusal(
       name,
       `is shorter than its header says: shape ${formatShape(shape)} of ${describe(descr)} needs ${claim}, ` +
         `but it holds ${counted(size - dataStart, "byte")}.`,
@@ -63,7 +66,7 @@ export function parseHeader(start: Buffer, size: number, name: string, widen: bo
 
 /** The header is a Python dictionary. Only the literals that it may hold are recognised, and nothing is evaluated. */
 function parseDictionary(text: string, name: string): { descr: string; fortran: boolean; shape: number[] } {
-  const damaged = (problem: string): EinpathError => refusal(name, `has a damaged header: ${problem}.`);
+  const damaged = (problem: string): EinpathError => fileRefusal(name, `has a damaged header: ${problem}.`);
   const tokens = text.match(/'[^']*'|"[^"]*"|\w+|\S/g) ?? [];
   let next = 0;
   const skip = (token: string): boolean => tokens[next] === token && ++next > 0;
@@ -98,7 +101,7 @@ function parseDictionary(text: string, name: string): { descr: string; fortran: 
     throw damaged(`it has no ${descr === undefined ? "descr" : shape === undefined ? "shape" : "fortran_order"}`);
   }
   if (shape.length > MAX_RANK)
-    throw refusal(name, `has ${counted(shape.length, "axis", "axes")}. The limit is ${MAX_RANK}.`);
+    throw fileRefusal(name, `has ${counted(shape.length, "axis", "axes")}. The limit is ${MAX_RANK}.`);
   if (!shape.every(Number.isSafeInteger)) throw damaged("a size is 2^53 or more");
   return { descr, fortran, shape };
 }

@@ -6,7 +6,7 @@ import type { Data } from "../core/dtype.js";
 import { EinpathError, messageOf } from "../core/errors.js";
 import type { Tensor } from "../core/tensor.js";
 import { allocateWhole, arrayOf, decode, storedPart, type StoredArray } from "./elements.js";
-import { attempt, nameFile, openToRead, refusal, sliceOf, viewOf, type NamedFile } from "./file.js";
+import { attempt, byteRange, fileRefusal, nameFile, openToRead, viewOf, type NamedFile } from "./file.js";
 import { wrongFormat, ZIP_MAGICS } from "./formats.js";
 import { LONGEST_HEADER, parseHeader, type Header } from "./header.js";
 import { arraysOf, type Arrays } from "./members.js";
@@ -65,10 +65,13 @@ async function readMembers(file: NamedFile, handle: FileHandle, widen: boolean):
       const local = await zip.readLocalFileHeaderPromise(entry);
       const localName = nameOf(local.generalPurposeBitFlag, local.fileName);
       if (localName !== name)
-        throw refusal(subject, `is damaged: its own header names it ${JSON.stringify(localName)}.`);
+        throw fileRefusal(subject, `is damaged: its own header names it ${JSON.stringify(localName)}.`);
       const flagsDiffer = (local.generalPurposeBitFlag ^ entry.generalPurposeBitFlag) & ENCRYPTED;
       if (flagsDiffer || local.compressionMethod !== entry.compressionMethod) {
-        throw refusal(subject, "is damaged: its own header and the archive's directory differ on how it is stored.");
+        throw fileRefusal(
+          subject,
+          "is damaged: its own header and the archive's directory differ on how it is stored.",
+        );
       }
       if (!NOT_DATA.test(name)) members.set(name.replace(/\.npy$/, ""), await readMember(zip, entry, subject, widen));
       subject = file.name;
@@ -76,7 +79,7 @@ async function readMembers(file: NamedFile, handle: FileHandle, widen: boolean):
     // yauzl stops at the archive's count of members, so a count that is too low would lose the rest in silence.
     const { buffer } = await handle.read(Buffer.alloc(4), 0, 4, Number(zip.readEntryCursor));
     if (buffer.toString("latin1") === DIRECTORY_ENTRY)
-      throw refusal(file.name, "is damaged: it miscounts its members.");
+      throw fileRefusal(file.name, "is damaged: it miscounts its members.");
     return members;
   } catch (cause) {
     if (cause instanceof EinpathError) throw cause;
@@ -90,9 +93,9 @@ async function readMembers(file: NamedFile, handle: FileHandle, widen: boolean):
 async function readMember(zip: ZipFile, entry: Entry, name: string, widen: boolean): Promise<Member> {
   const size = entry.uncompressedSize;
   if (!entry.canDecodeFileData()) {
-    return refusal(name, entry.isEncrypted() ? "is encrypted." : "is compressed by another method than deflate.");
+    return fileRefusal(name, entry.isEncrypted() ? "is encrypted." : "is compressed by another method than deflate.");
   }
-  if (size > BEST_COMPRESSION * entry.compressedSize) throw refusal(name, "is shorter than the archive says.");
+  if (size > BEST_COMPRESSION * entry.compressedSize) throw fileRefusal(name, "is shorter than the archive says.");
 
   let header: Header | undefined, data: Data | undefined, unreadable: EinpathError | undefined;
   let [position, checksum] = [0, 0];
@@ -120,9 +123,9 @@ async function readMember(zip: ZipFile, entry: Entry, name: string, widen: boole
     const stored = storedPart(data, header.type);
     const offset = position - piece.length - header.dataStart;
     const [from, to] = [Math.max(0, offset), Math.min(stored.byteLength, offset + piece.length)];
-    if (from < to) piece.copy(viewOf(sliceOf(stored, from, to - from)), 0, from - offset, to - offset);
+    if (from < to) piece.copy(viewOf(byteRange(stored, from, to - from)), 0, from - offset, to - offset);
   }
-  if (checksum !== entry.crc32) throw refusal(name, "is damaged: its checksum is wrong.");
+  if (checksum !== entry.crc32) throw fileRefusal(name, "is damaged: its checksum is wrong.");
   if (!header || !data) return unreadable ?? wrongFormat(Buffer.alloc(0), ".npy", name);
 
   const { shape, order, type } = header;

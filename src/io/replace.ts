@@ -4,7 +4,7 @@ import { access, open, readdir, readlink, realpath, rename, rm, stat, type FileH
 import { hostname } from "node:os";
 import { basename, dirname, isAbsolute, join, sep } from "node:path";
 import { Lru } from "../core/lru.js";
-import { checkRegular, refusal, type NamedFile } from "./file.js";
+import { checkRegular, fileRefusal, type NamedFile } from "./file.js";
 
 /** A temporary file that will take another's place in one step. */
 interface Replacement {
@@ -25,7 +25,7 @@ export async function startReplacement({ path, name }: NamedFile): Promise<Repla
     await access(path, constants.W_OK);
   }
   const target = await followLinks(path).catch(unlessMissing);
-  if (target === undefined) throw refusal(name, "cannot be written: its directory does not exist.");
+  if (target === undefined) throw fileRefusal(name, "cannot be written: its directory does not exist.");
   const directory = dirname(target);
   await sweep(directory);
 

@@ -3,8 +3,8 @@
 import { elementCount, formatShape, type Shape } from "../core/dense.js";
 import { counted, describe, messageOf, type EinpathError } from "../core/errors.js";
 import { MAX_RANK } from "../core/limits.js";
-import { storedTypeOf, unwidened, type StoredType } from "./elements.js";
-import { refusal } from "./file.js";
+import { storedTypeOf, unwidened, type NpyType } from "./elements.js";
+import { fileRefusal } from "./file.js";
 import { lookalike } from "./formats.js";
 
 export const PREFIX_BYTES = 8;
@@ -36,7 +36,7 @@ export interface Listed {
   readonly begin: number;
   readonly end: number;
   /** Undefined for a type that cannot be read. */
-  readonly type?: StoredType;
+  readonly type?: NpyType;
 }
 
 export interface Listing {
@@ -47,17 +47,20 @@ export interface Listing {
 
 /** The length of the header of a file of `size` bytes that starts with these. */
 export function headerLength(start: Buffer, size: number, name: string): number {
-  if (size === 0) throw refusal(name, "is not a safetensors file: it is empty.");
+  if (size === 0) throw fileRefusal(name, "is not a safetensors file: it is empty.");
   const length = size > PREFIX_BYTES ? Number(start.readBigUInt64LE()) : Infinity;
   const opens = /^[\t\n\r ]*(\{|$)/.test(start.toString("latin1", PREFIX_BYTES, PREFIX_BYTES + 64));
   if (opens && length <= Math.min(LONGEST_HEADER, size - PREFIX_BYTES)) return length;
   const other = opens && length <= LONGEST_HEADER ? undefined : lookalike(start, "safetensors");
   if (other || !opens) {
-    throw refusal(name, `is not a safetensors file: ${other ?? "it does not start with a length and a JSON header."}`);
+    throw fileRefusal(
+      name,
+      `is not a safetensors file: ${other ?? "it does not start with a length and a JSON header."}`,
+    );
   }
   if (size <= PREFIX_BYTES)
-    throw refusal(name, `is cut short: it ends after ${counted(size, "byte")}, before its header.`);
-  throw refusal(
+    throw fileRefusal(name, `is cut short: it ends after ${counted(size, "byte")}, before its header.`);
+  throw fileRefusal(
     name,
     length > LONGEST_HEADER
       ? `claims a header of ${start.readBigUInt64LE()} bytes. The format allows ${counted(LONGEST_HEADER, "byte")}.`
@@ -67,7 +70,7 @@ export function headerLength(start: Buffer, size: number, name: string): number 
 
 /** Reads a header, and checks that its tensors cover exactly the `held` bytes that follow it. */
 export function parseListing(text: Buffer, held: number, name: string): Listing {
-  const damaged = (problem: string): EinpathError => refusal(name, `has a damaged header: ${problem}.`);
+  const damaged = (problem: string): EinpathError => fileRefusal(name, `has a damaged header: ${problem}.`);
   let parsed: Record<string, unknown>;
   try {
     parsed = JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(text));
@@ -97,7 +100,7 @@ export function parseListing(text: Buffer, held: number, name: string): Listing 
   }
   if (last.end > held) {
     const { key } = tensors.find(({ end }) => end > held)!;
-    throw refusal(
+    throw fileRefusal(
       name,
       `is cut short: its header lists ${counted(last.end, "byte")} of tensors, but it holds ${held}, ` +
         `and ends within ${JSON.stringify(key)}.`,

@@ -3,7 +3,7 @@ import { memoryLimits } from "#platform/memory";
 import { describe, EinpathError } from "../core/errors.js";
 import { formatBytes } from "../core/format.js";
 import { allocateWhole, arrayOf, decode, type StoredArray } from "./elements.js";
-import { attempt, checkUnchanged, nameFile, openToRead, refusal, transfer } from "./file.js";
+import { attempt, checkUnchanged, fileRefusal, nameFile, openToRead, transferAll } from "./file.js";
 import { arraysOf, type Arrays } from "./members.js";
 import { headerLength, parseListing, PREFIX_BYTES, type Listed } from "./safetensors-header.js";
 import { readStart } from "./source.js";
@@ -36,7 +36,7 @@ export async function readSafetensors(file: string | URL): Promise<Tensors> {
 async function readTensors(handle: FileHandle, name: string): Promise<Tensors> {
   const opened = await handle.stat();
   const text = Buffer.allocUnsafe(headerLength(await readStart(handle, opened.size), opened.size, name));
-  await transfer("read", handle, text, PREFIX_BYTES);
+  await transferAll("read", handle, text, PREFIX_BYTES);
   const dataStart = PREFIX_BYTES + text.length;
   const { metadata, tensors } = parseListing(text, opened.size - dataStart, name);
 
@@ -47,9 +47,10 @@ async function readTensors(handle: FileHandle, name: string): Promise<Tensors> {
   }
   const read = async ({ key, dtype, shape, begin, type }: Listed): Promise<StoredArray | EinpathError> => {
     const subject = `${JSON.stringify(key)} in ${name}`;
-    if (!type) return refusal(subject, `has the dtype ${describe(dtype)}, which cannot be read. Save it as another.`);
+    if (!type)
+      return fileRefusal(subject, `has the dtype ${describe(dtype)}, which cannot be read. Save it as another.`);
     const data = allocateWhole(shape, type, subject);
-    await transfer("read", handle, data, dataStart + begin);
+    await transferAll("read", handle, data, dataStart + begin);
     decode(data, type);
     return arrayOf(data, shape, type);
   };

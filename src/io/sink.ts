@@ -5,7 +5,7 @@ import type { Sink, Writer } from "../core/source.js";
 import { readOperand, type Operand } from "../operands/read.js";
 import { BoxFile, wholeBox } from "./boxes.js";
 import { descrOf, storedTypeOf } from "./elements.js";
-import { attempt, nameFile, refusal, transfer, type NamedFile } from "./file.js";
+import { attempt, fileRefusal, nameFile, transferAll, type NamedFile } from "./file.js";
 import { formatHeader, type Header } from "./header.js";
 import { startReplacement } from "./replace.js";
 import { sourceOf } from "./source.js";
@@ -37,7 +37,7 @@ export async function writeNpy(file: string | URL, tensor: Operand): Promise<voi
 export function createNpy(file: string | URL): Sink {
   const named = nameFile(file);
   if (/\.npz$/i.test(named.path))
-    throw refusal(named.name, "is named as an .npz archive. Only .npy files are written.");
+    throw fileRefusal(named.name, "is named as an .npz archive. Only .npy files are written.");
   return {
     kind: "einpath.sink",
     open: (shape, dtype) => attempt("write", named.name, () => openWriter(named, shape, dtype)),
@@ -54,11 +54,12 @@ async function openWriter(file: NamedFile, shape: Shape, dtype: DType, parts?: r
   const type = storedTypeOf(descrOf(dtype), name);
   const header: Header = { shape: shape.slice(), order: "C", type, dataStart: text.length };
   const size = text.length + elementCount(shape) * type.bytes;
-  if (!Number.isSafeInteger(size)) throw refusal(name, `would take ${formatBytes(size)}, more than a file can hold.`);
+  if (!Number.isSafeInteger(size))
+    throw fileRefusal(name, `would take ${formatBytes(size)}, more than a file can hold.`);
 
   const { handle, commit, abort } = await startReplacement(file);
   try {
-    await transfer("write", handle, text, 0);
+    await transferAll("write", handle, text, 0);
     await handle.truncate(size);
   } catch (error) {
     await abort();

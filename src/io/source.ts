@@ -5,7 +5,16 @@ import type { Reader, Source } from "../core/source.js";
 import type { Tensor } from "../core/tensor.js";
 import { BoxFile, wholeBox } from "./boxes.js";
 import { allocateWhole, arrayOf, decode, storedPart, type StoredArray } from "./elements.js";
-import { attempt, CHANGED, checkUnchanged, nameFile, openToRead, refusal, transfer, type NamedFile } from "./file.js";
+import {
+  attempt,
+  CHANGED,
+  checkUnchanged,
+  fileRefusal,
+  nameFile,
+  openToRead,
+  transferAll,
+  type NamedFile,
+} from "./file.js";
 import { LONGEST_HEADER, parseHeader, type Header } from "./header.js";
 
 export interface ReadOptions {
@@ -70,8 +79,8 @@ export function sourceOf(file: NamedFile, expected: Header, parts?: readonly Sha
       if (!isReplaced && header.type.dtype === expected.type.dtype && sameList(header.shape, expected.shape))
         return reader;
       await reader.close();
-      if (isReplaced) throw refusal(file.name, CHANGED);
-      throw refusal(
+      if (isReplaced) throw fileRefusal(file.name, CHANGED);
+      throw fileRefusal(
         file.name,
         `has changed since it was opened: it was ${outline(expected)}, and is now ${outline(header)}. Open it again.`,
       );
@@ -82,7 +91,7 @@ export function sourceOf(file: NamedFile, expected: Header, parts?: readonly Sha
 /** The first bytes of a file of `size` bytes: enough for any header. */
 export async function readStart(handle: FileHandle, size: number): Promise<Buffer> {
   const start = Buffer.allocUnsafe(Math.min(size, LONGEST_HEADER));
-  await transfer("read", handle, start, 0);
+  await transferAll("read", handle, start, 0);
   return start;
 }
 

@@ -2,7 +2,7 @@
 import type { Loop } from "../program/loops.js";
 import type { Side } from "./nest.js";
 
-export type Box = readonly number[];
+export type Extents = readonly number[];
 
 /** The positions of the loops that move in one array, innermost first. */
 export function axesOf(loops: readonly Loop[], side: Side): number[] {
@@ -11,14 +11,14 @@ export function axesOf(loops: readonly Loop[], side: Side): number[] {
   return axes.sort((x, y) => Math.abs(loops[x][side]) - Math.abs(loops[y][side]));
 }
 
-export function volume(box: Box, axes: readonly number[]): number {
+export function volume(box: Extents, axes: readonly number[]): number {
   let count = 1;
   for (const axis of axes) count *= box[axis];
   return count;
 }
 
 /** How many of a box's elements lie together in one array. */
-export function runLength(loops: readonly Loop[], box: Box, axes: readonly number[], side: Side): number {
+export function elementsTogether(loops: readonly Loop[], box: Extents, axes: readonly number[], side: Side): number {
   let run = 1;
   for (const axis of axes) {
     if (Math.abs(loops[axis][side]) !== run) break;
@@ -28,7 +28,7 @@ export function runLength(loops: readonly Loop[], box: Box, axes: readonly numbe
 }
 
 /** How many boxes the loops hold, counting a short one as a fraction. */
-export function boxCount(loops: readonly Pick<Loop, "size">[], box: Box): number {
+export function boxCount(loops: readonly Pick<Loop, "size">[], box: Extents): number {
   let count = 1;
   for (let axis = 0; axis < box.length; axis++) count *= loops[axis].size / box[axis];
   return count;
@@ -40,10 +40,10 @@ export function boxCount(loops: readonly Pick<Loop, "size">[], box: Box): number
  */
 export function growBox(
   loops: readonly Pick<Loop, "size">[],
-  start: Box,
-  costOf: (box: Box) => number,
-  units?: Box,
-): Box {
+  start: Extents,
+  costOf: (box: Extents) => number,
+  units?: Extents,
+): Extents {
   const box = start.slice();
   for (let cost = costOf(box); ;) {
     let best = { axis: -1, extent: 0, cost, rate: 0 };
@@ -70,11 +70,11 @@ export function growBox(
 /** An early doubling may take room that another loop needed more, so each is undone in turn while the others grow. */
 export function regrowBox(
   loops: readonly Pick<Loop, "size">[],
-  start: Box,
-  grown: Box,
-  costOf: (box: Box) => number,
-  units: Box,
-): Box {
+  start: Extents,
+  grown: Extents,
+  costOf: (box: Extents) => number,
+  units: Extents,
+): Extents {
   let [best, lowest] = [grown, costOf(grown)];
   for (let axis = 0; axis < start.length; axis++) {
     for (const factor of [4, 2]) {

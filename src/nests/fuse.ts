@@ -4,7 +4,7 @@ import { sizeOf } from "../core/network.js";
 import { labelsOf, type Program } from "../program/program.js";
 import type { Algebra } from "./algebra.js";
 import { arrange } from "./arrange.js";
-import { boxCount, growBox, type Box } from "./boxes.js";
+import { boxCount, growBox, type Extents } from "./boxes.js";
 import type { Gradual } from "./gradual.js";
 import { nestOf, placed, type Placed } from "./nest.js";
 import type { Target } from "./target.js";
@@ -94,7 +94,7 @@ function chooseCuts(placement: Placement, values: readonly number[], limits: Fus
   const [lengths, traffic] = [sizes.slice(), trafficOf(placement, values)];
   const work = values.reduce((sum, value) => sum + workOf(placement, [value], sizes), 0);
 
-  const costOf = (box: Box): number => {
+  const costOf = (box: Extents): number => {
     labels.forEach((label, axis) => (lengths[label] = box[axis]));
     const bytes = inner.map((own) => sizeOf(own, lengths) * algebra.elementBytes);
     // A value is freed once it has been read, and each may need as much again for partial sums.
@@ -121,7 +121,7 @@ function chooseCuts(placement: Placement, values: readonly number[], limits: Fus
 function trafficOf(
   { program, algebra, target, places }: Placement,
   values: readonly number[],
-): (lengths: Box) => number {
+): (lengths: Extents) => number {
   const { sizes } = program;
   const result = values.at(-1)!;
   const arrays = [...sourcesOf(program, values), ...values].map((value) => ({
@@ -152,13 +152,17 @@ function trafficOf(
 }
 
 /** The values of one chunk: those between the steps shrink to it, and the others keep their strides. */
-export function placesInChunk(places: readonly Placed[], values: readonly number[], lengths: Box): Map<number, Placed> {
+export function placesInChunk(
+  places: readonly Placed[],
+  values: readonly number[],
+  lengths: Extents,
+): Map<number, Placed> {
   return new Map(
     values.slice(0, -1).map((value) => [value, placed(value, [...places[value].strides.keys()], lengths)]),
   );
 }
 
-function workOf({ program, algebra, target, places }: Placement, values: readonly number[], lengths: Box): number {
+function workOf({ program, algebra, target, places }: Placement, values: readonly number[], lengths: Extents): number {
   const inner = placesInChunk(places, values, lengths);
   return values.reduce((sum, value) => {
     const [out, a, b] = [value, ...program.steps[value - program.inputs.length].args].map(

@@ -9,7 +9,7 @@ export const SIDES: readonly Side[] = ["a", "b", "out"];
 export type StoredType = DType | NarrowType | "conjugate64" | "conjugate128";
 
 /** Where in a buffer an array starts, in elements. */
-export interface View {
+export interface Place {
   readonly buffer: number;
   readonly offset: number;
   /** Set if an argument's elements must be converted to the program's dtype. */
@@ -21,14 +21,14 @@ export interface View {
 /** `out = Σ a·b`, or `out = Σ a`. No loop has size 1. */
 export interface Nest {
   readonly loops: readonly Loop[];
-  readonly a: View;
-  readonly b: View | undefined;
-  readonly out: View;
+  readonly a: Place;
+  readonly b: Place | undefined;
+  readonly out: Place;
 }
 
 /** A value's place in memory, with the stride of each of its labels, outermost first. */
 export interface Placed {
-  readonly view: View;
+  readonly view: Place;
   readonly strides: ReadonlyMap<number, number>;
 }
 

@@ -83,14 +83,14 @@ export function adjacentTurns(loops: readonly Loop[], side: Side): number {
 }
 
 /** The lanes and the lines of a side's stage, and what it takes to fill it or to empty it. */
-export interface Stage {
+export interface SideStage {
   readonly lanes: number;
   readonly runs: number;
   readonly lines: number;
   readonly cycles: number;
 }
 
-export function stageOf(kernel: Kernel, groups: Groups, side: Side, tariff: Tariff): Stage {
+export function stageOf(kernel: Kernel, groups: Groups, side: Side, tariff: Tariff): SideStage {
   const { machine, algebra } = tariff;
   let own = groups[kernel === "product" && side === "a" ? ROWS : LANES];
   // A fold's second argument is broadcast where it can be.

@@ -2,14 +2,14 @@
 import { turnsOf, type Loop } from "../program/loops.js";
 import type { Algebra } from "./algebra.js";
 import { arrange } from "./arrange.js";
-import { ordered, type Nest, type View } from "./nest.js";
+import { ordered, type Nest, type Place } from "./nest.js";
 import { BATCH, type Arrangement, type Target } from "./target.js";
 
 export interface ArrangedNest<Own extends Arrangement> extends Nest {
   readonly arrangement: Own;
 }
 
-const moved = (view: View, by: number): View => (by === 0 ? view : { ...view, offset: view.offset + by });
+const moved = (view: Place, by: number): Place => (by === 0 ? view : { ...view, offset: view.offset + by });
 
 /**
  * Summing in a tree bounds the rounding error, gives threads work where the result is small, and lets a large

@@ -1,7 +1,7 @@
 // Cuts a staged arrangement into tiles that suit the caches. A tile of the result is one thread's task.
 import { turnsOf, type Loop } from "../program/loops.js";
 import type { Algebra } from "./algebra.js";
-import { axesOf, boxCount, growBox, regrowBox, runLength, volume, type Box } from "./boxes.js";
+import { axesOf, boxCount, elementsTogether, growBox, regrowBox, volume, type Extents } from "./boxes.js";
 import { reach, SIDES, type Side } from "./nest.js";
 import { kernelCycles, lanesPerVector, stageOf, type Groups, type Tariff } from "./prices.js";
 import type { Staging } from "./staging.js";
@@ -19,7 +19,7 @@ export interface TileLimits {
 export interface Tiling {
   readonly arrangement: Staging;
   /** For the loops of all the groups, in order. */
-  readonly extents: Box;
+  readonly extents: Extents;
   /** Whether all tasks finish one tile of the sums before any starts the next, so that they can share a staged block. */
   readonly isInRounds: boolean;
   /** The sides whose next tile is fetched ahead. */
@@ -110,7 +110,7 @@ function greatestDivisor(x: number, y: number): number {
 }
 
 /** One register tile, and for each loop the extents that waste no part of one. */
-export function smallestTile({ kernel, groups, staged }: Staging, tariff: Tariff): [start: Box, units: Box] {
+export function smallestTile({ kernel, groups, staged }: Staging, tariff: Tariff): [start: Extents, units: Extents] {
   const { machine, algebra } = tariff;
   const vector = lanesPerVector(tariff);
   const rows = kernel === "product" ? (machine.tileRows * algebra.scalarBytes) / algebra.elementBytes : 4;
@@ -145,7 +145,7 @@ function tileCosts(
   limits: TileLimits,
   isInRounds: boolean,
   isParallel: boolean,
-): (box: Box) => number {
+): (box: Extents) => number {
   const { machine, algebra } = tariff;
   const loops = groups.flat();
   let next = 0;
@@ -163,7 +163,7 @@ function tileCosts(
   const vector = lanesPerVector(tariff);
 
   /** How many times the tiles move on, from the innermost cut loop for which `moves` holds. */
-  const changes = (box: Box, moves: (loop: Loop, extent: number) => unknown): number => {
+  const changes = (box: Extents, moves: (loop: Loop, extent: number) => unknown): number => {
     let [count, hasMoved] = [1, false];
     for (const axis of order) {
       hasMoved ||= box[axis] < loops[axis].size && Boolean(moves(loops[axis], box[axis]));
@@ -184,7 +184,7 @@ function tileCosts(
       // A part that the next tile shares is still at hand if it was staged, or is small.
       const stays = staged.includes(side) || 4 * elements * algebra.elementBytes <= machine.level2Bytes;
       const visits = stays ? changes(box, (loop) => loop[side]) : tiles;
-      const runs = elements / runLength(loops, box, axes, side);
+      const runs = elements / elementsTogether(loops, box, axes, side);
       cost += visits * trafficCycles(elements * algebra.elementBytes, runs, bytes, machine);
       residentBytes += isReused(kernel, side) ? elements * algebra.elementBytes : 0;
       if (!staged.includes(side)) continue;
@@ -226,6 +226,6 @@ function isReused(kernel: Staging["kernel"], side: Side): boolean {
 }
 
 /** Lanes stay adjacent only if each of their loops is whole before the next has two turns. */
-function isPrefix(axes: readonly number[], loops: readonly Loop[], box: Box): boolean {
+function isPrefix(axes: readonly number[], loops: readonly Loop[], box: Extents): boolean {
   return axes.every((axis, at) => at === 0 || box[axis] === 1 || box[axes[at - 1]] === loops[axes[at - 1]].size);
 }

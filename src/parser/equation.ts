@@ -35,13 +35,13 @@ export interface Term {
 }
 
 /** The text that an equation came from, if it came from text. */
-export interface Source {
+export interface EquationText {
   readonly text?: string;
   readonly words?: boolean;
 }
 
 /** A well-formed equation whose output is explicit. It knows nothing of shapes. */
-export interface ParsedEquation extends Source {
+export interface ParsedEquation extends EquationText {
   readonly inputs: readonly Term[];
   readonly output: Term;
 }

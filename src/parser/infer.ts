@@ -1,7 +1,7 @@
 // The sizes of labels in groups.
 import { elementCount } from "../core/dense.js";
 import type { Label } from "../core/network.js";
-import { givenSize, quote, type Sizes, type Source, type Span } from "./equation.js";
+import { givenSize, quote, type EquationText, type Sizes, type Span } from "./equation.js";
 import { refusal } from "./refusal.js";
 
 /** An axis of an operand, and the labels that it is split into. */
@@ -14,7 +14,11 @@ export interface NamedAxis<Size = number> {
 }
 
 /** A size for every label of a group that does not broadcast. Each such group's sizes multiply to its axis's. */
-export function inferSizes(source: Source, axes: readonly NamedAxis[], sizes: Sizes | undefined): Map<Label, number> {
+export function inferSizes(
+  source: EquationText,
+  axes: readonly NamedAxis[],
+  sizes: Sizes | undefined,
+): Map<Label, number> {
   const known = knownSizes(axes, sizes);
   for (const group of axes)
     if (isSplit(group) && group.labels.every((label) => known.has(label))) checkProduct(source, group, known);
@@ -73,7 +77,7 @@ function listed(labels: readonly Label[], known: ReadonlyMap<Label, number>): st
   return labels.flatMap((label) => (known.has(label) ? `${label} = ${known.get(label)}` : [])).join(", ");
 }
 
-function checkProduct(source: Source, group: NamedAxis, known: ReadonlyMap<Label, number>): void {
+function checkProduct(source: EquationText, group: NamedAxis, known: ReadonlyMap<Label, number>): void {
   const { labels, size, spans } = group;
   const product = knownProduct(labels, known);
   if (product === size) return;
@@ -84,7 +88,7 @@ function checkProduct(source: Source, group: NamedAxis, known: ReadonlyMap<Label
   throw refusal("shape", `${subjectOf(group)}, but ${finding}.`, source, spans);
 }
 
-function checkInferred(source: Source, group: NamedAxis, known: ReadonlyMap<Label, number>): void {
+function checkInferred(source: EquationText, group: NamedAxis, known: ReadonlyMap<Label, number>): void {
   const { labels, size, spans } = group;
   const unknown = [...new Set(labels)].filter((label) => !known.has(label));
   if (unknown.length === 0) return;

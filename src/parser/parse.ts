@@ -6,10 +6,10 @@ import {
   givenSize,
   quote,
   spansOf,
+  type EquationText,
   type Group,
   type ParsedEquation,
   type Sizes,
-  type Source,
   type Term,
 } from "./equation.js";
 import { refusal } from "./refusal.js";
@@ -17,7 +17,7 @@ import { scan } from "./scan.js";
 
 /** Checks an equation in either form, and makes its output explicit. `sizes` admits labels that only the output has. */
 export function parse(equation: unknown, words: boolean = false, sizes?: Sizes): ParsedEquation {
-  const source: Source = typeof equation === "string" ? { text: equation, words } : {};
+  const source: EquationText = typeof equation === "string" ? { text: equation, words } : {};
   const { inputs, output } = typeof equation === "string" ? scan(equation, words) : readStructured(equation);
 
   const occurrences = new Map<Label, number>();
@@ -83,14 +83,14 @@ function readTerm(axes: unknown, subject: string): Term {
   return { labels, starts: [], groups };
 }
 
-function checkNoGroupedEllipsis({ labels, groups }: Term, operand: number, source: Source): void {
+function checkNoGroupedEllipsis({ labels, groups }: Term, operand: number, source: EquationText): void {
   const group = groups.find(({ from, to }) => labels.slice(from, to).includes(ELLIPSIS));
   if (!group) return;
   const message = `Operand ${operand} has an ellipsis in a group, so nothing says how to split that axis. Only the output can.`;
   throw refusal("equation", message, source, group.spans);
 }
 
-function checkOneEllipsis(term: Term, subject: string, source: Source): void {
+function checkOneEllipsis(term: Term, subject: string, source: EquationText): void {
   const first = term.labels.indexOf(ELLIPSIS);
   const last = term.labels.lastIndexOf(ELLIPSIS);
   if (first === last) return;
@@ -98,7 +98,7 @@ function checkOneEllipsis(term: Term, subject: string, source: Source): void {
   throw refusal("equation", `${subject} has more than one ellipsis.`, source, spans);
 }
 
-function checkOutput(output: Term, occurrences: ReadonlyMap<Label, number>, source: Source, sizes?: Sizes): void {
+function checkOutput(output: Term, occurrences: ReadonlyMap<Label, number>, source: EquationText, sizes?: Sizes): void {
   checkOneEllipsis(output, "The output", source);
   output.labels.forEach((label, position) => {
     const first = output.labels.indexOf(label);

@@ -1,8 +1,8 @@
 import { EinpathError, type ErrorCode } from "../core/errors.js";
-import type { Source, Span } from "./equation.js";
+import type { EquationText, Span } from "./equation.js";
 
 /** An error that shows the equation with the spans marked, and names the likely slip if the text shows one. */
-export function refusal(code: ErrorCode, message: string, source: Source, spans: readonly Span[]): EinpathError {
+export function refusal(code: ErrorCode, message: string, source: EquationText, spans: readonly Span[]): EinpathError {
   const { text } = source;
   if (text === undefined) return new EinpathError(code, message);
   const slip = findSlip(text);

@@ -1,5 +1,5 @@
 import { MAX_OPERANDS, MAX_RANK, overLimit } from "../core/limits.js";
-import { ELLIPSIS, type Group, type Source, type Term } from "./equation.js";
+import { ELLIPSIS, type EquationText, type Group, type Term } from "./equation.js";
 import { refusal } from "./refusal.js";
 
 // Tokens: an arrow, an ellipsis, a reserved character, or a label. What lies between them is ASCII whitespace.
@@ -17,7 +17,7 @@ const STRAY: Readonly<Record<string, string>> = {
 
 /** Splits an equation's text into terms. */
 export function scan(text: string, words: boolean): { inputs: Term[]; output?: Term } {
-  const source: Source = { text, words };
+  const source: EquationText = { text, words };
   const newTerm = (): { labels: string[]; starts: number[]; groups: Group[] } => ({
     labels: [],
     starts: [],

@@ -1,5 +1,5 @@
 import { seededRandom } from "../core/random.js";
-import { join, joinPrice, stepPrice, type Term } from "./cost.js";
+import { join, joinPrice, stepPrice, type CostedTerm } from "./cost.js";
 import type { Bounds } from "./optimal.js";
 import { usesOf, type Order, type Problem } from "./problem.js";
 
@@ -19,7 +19,7 @@ export function branch(problem: Problem, width: number, bounds: Bounds): Order |
   if (terms.length ** 3 > 2 * MOST_WORK) return undefined;
   const uses = usesOf(problem);
   const keeps = (label: number): boolean => uses[label] > 2;
-  const nodes: Term[] = [...terms];
+  const nodes: CostedTerm[] = [...terms];
   const steps: number[] = [];
   const cheapestAtDepth = terms.map(() => Infinity);
   // The same groups of terms are reached by many orders. A group's key adds up random numbers of its terms.
@@ -45,7 +45,7 @@ export function branch(problem: Problem, width: number, bounds: Bounds): Order |
     if (earlier && earlier.price <= price && (!prices.sizeFirst || earlier.largest <= largest)) return;
     reached.set(key, { price, largest });
 
-    const pairs: { a: number; b: number; result: Term; growth: number }[] = [];
+    const pairs: { a: number; b: number; result: CostedTerm; growth: number }[] = [];
     for (let outer = 0; pairs.length === 0; outer++) {
       for (let i = 1; i < live.length; i++) {
         for (let j = 0; j < i; j++) {

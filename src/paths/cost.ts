@@ -1,7 +1,7 @@
 import { WEIGHED_OBJECTIVE, type PlanRequest } from "./request.js";
 
 /** An operand or an intermediate, as planners see it. */
-export interface Term {
+export interface CostedTerm {
   /** Ascending and distinct. Each is also on another term or in the output. */
   readonly labels: readonly number[];
   /** The product of the sizes of `labels`. */
@@ -64,8 +64,8 @@ export function stepPrice(
 /** The price of joining two terms. Bits 0 and 1 of `presum` give `a` and `b` a step that sums their private labels. */
 export function priceWith(
   prices: Prices,
-  a: Term,
-  b: Term,
+  a: CostedTerm,
+  b: CostedTerm,
   multiplyAdds: number,
   size: number,
   presum: number,
@@ -89,8 +89,8 @@ export function priceWith(
 /** Which of two terms to sum by a step of its own before they are joined: bit 0 for `a`, bit 1 for `b`. */
 export function bestPresum(
   prices: Prices,
-  a: Term,
-  b: Term,
+  a: CostedTerm,
+  b: CostedTerm,
   multiplyAdds: number,
   size: number,
   sizeLimit: number,
@@ -108,8 +108,8 @@ export function bestPresum(
 /** The least price of joining two terms into `size` elements, with whatever one-operand steps pay. */
 export function joinPrice(
   prices: Prices,
-  a: Term,
-  b: Term,
+  a: CostedTerm,
+  b: CostedTerm,
   multiplyAdds: number,
   size: number,
   sizeLimit: number = Infinity,
@@ -118,7 +118,12 @@ export function joinPrice(
 }
 
 /** The result of a step. `keeps` is asked, once, about each label that both terms have. */
-export function join(a: Term, b: Term, sizes: readonly number[], keeps: (label: number) => boolean): Term {
+export function join(
+  a: CostedTerm,
+  b: CostedTerm,
+  sizes: readonly number[],
+  keeps: (label: number) => boolean,
+): CostedTerm {
   const left = a.labels;
   const right = b.labels;
   const labels: number[] = [];

@@ -1,4 +1,4 @@
-import { join, joinPrice, stepPrice, type Term } from "./cost.js";
+import { join, joinPrice, stepPrice, type CostedTerm } from "./cost.js";
 import { greedy } from "./greedy.js";
 import { ROUNDING, type Bounds } from "./optimal.js";
 import { after, holdersOf, type Order, type Problem } from "./problem.js";
@@ -13,7 +13,7 @@ interface Subset {
   /** Bit sets of its terms and of their neighbours. */
   readonly members: readonly number[];
   readonly around: readonly number[];
-  readonly result: Term;
+  readonly result: CostedTerm;
   readonly value: number;
   readonly parts: readonly [Subset, Subset] | number;
 }

@@ -1,5 +1,5 @@
 import type { Random } from "../core/random.js";
-import { Heap } from "./heap.js";
+import { MinHeap } from "./heap.js";
 import { LiveGraph } from "./live-graph.js";
 import type { Order, Problem } from "./problem.js";
 
@@ -8,7 +8,7 @@ export type PairRule = (a: number, b: number, log2Result: number, log2Cost: numb
 
 /** Joins the best pair of neighbours until the rule allows none. The heap holds each term's best partner alone. */
 export function joinPairs(graph: LiveGraph, rule: PairRule, byOutputLabels: boolean): void {
-  const heap = new Heap();
+  const heap = new MinHeap();
   const partners = new Int32Array(graph.alive.length);
   const offer = (term: number): void => {
     let least = Infinity;
@@ -32,7 +32,7 @@ export function joinPairs(graph: LiveGraph, rule: PairRule, byOutputLabels: bool
 
 /** Joins these terms, the two smallest first, and gives the result. */
 export function joinSmallestFirst(graph: LiveGraph, terms: readonly number[]): number {
-  const heap = new Heap();
+  const heap = new MinHeap();
   for (const term of terms) heap.push(term, graph.log2Sizes[term]);
   while (heap.length > 1) {
     const result = graph.join(heap.pop(), heap.pop());

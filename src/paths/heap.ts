@@ -1,5 +1,5 @@
 /** A binary min-heap of integers. Equal keys leave in ascending order of item. */
-export class Heap {
+export class MinHeap {
   readonly #keys: number[] = [];
   readonly #items: number[] = [];
 
@@ -59,7 +59,7 @@ export class Heap {
  * entries with an older one are dropped when they reach the top. Equal keys leave in the order of their offers.
  */
 export class TicketHeap {
-  readonly #tickets = new Heap();
+  readonly #tickets = new MinHeap();
   /** The item that holds each ticket, and each item's latest ticket or -1. */
   readonly #holders: number[] = [];
   readonly #latest: number[];

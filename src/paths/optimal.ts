@@ -1,4 +1,4 @@
-import { joinPrice, stepPrice, type Term } from "./cost.js";
+import { joinPrice, stepPrice, type CostedTerm } from "./cost.js";
 import { log2SizeOf, type Order, type Problem } from "./problem.js";
 
 /** Time grows as 3^n and memory as 2^n. */
@@ -84,7 +84,7 @@ export function optimal(problem: Problem, bounds: Bounds): Order | undefined {
     unusual |= +(term.privateSize * term.density !== 1) << index;
   });
   const isUnusual = (subset: number): boolean => (subset & unusual) !== 0 && (subset & (subset - 1)) === 0;
-  const termOf = (subset: number): Term =>
+  const termOf = (subset: number): CostedTerm =>
     subset & (subset - 1)
       ? {
           labels: [],

@@ -1,10 +1,10 @@
 import type { Network } from "../core/network.js";
-import { join, pricesFor, type Prices, type Term } from "./cost.js";
+import { join, pricesFor, type CostedTerm, type Prices } from "./cost.js";
 import type { PlanRequest } from "./request.js";
 
 /** What planners work on: a network without diagonals, size-1 labels or labels private to one operand. */
 export interface Problem {
-  readonly terms: readonly Term[];
+  readonly terms: readonly CostedTerm[];
   readonly output: readonly number[];
   readonly sizes: readonly number[];
   readonly prices: Prices;
@@ -26,7 +26,7 @@ export function problemOf(network: Network, request: PlanRequest): Problem {
   );
   const output = network.output.filter((label) => sizes[label] > 1);
   const uses = countLabels([...distinct, output], sizes.length);
-  const terms = distinct.map((all, operand): Term => {
+  const terms = distinct.map((all, operand): CostedTerm => {
     const labels: number[] = [];
     let size = 1;
     let privateSize = 1;
@@ -62,7 +62,7 @@ export function holdersOf({ terms, sizes }: Problem): number[][] {
 }
 
 /** The terms, followed by the result of each step. */
-export function nodesOf(problem: Problem, order: Order): Term[] {
+export function nodesOf(problem: Problem, order: Order): CostedTerm[] {
   const uses = usesOf(problem);
   const keeps = (label: number): boolean => --uses[label] > 1;
   const nodes = [...problem.terms];

@@ -6,7 +6,7 @@ import type { Schedule, Tree } from "../plan/tree.js";
 import { firstPermit, returnPermit, sparePermit, type Permit } from "../platform/permits.js";
 import type { Candidate } from "./candidate.js";
 import type { Optimizer, PlanRequest } from "./request.js";
-import { methodOf, schedule, searchHere } from "./search.js";
+import { methodOf, scheduleSearch, searchHere } from "./search.js";
 import { PlannerThread } from "./threads.js";
 import type { Trial } from "./trial.js";
 import { now, watchFor, type Watch } from "./watch.js";
@@ -39,7 +39,7 @@ export function findScheduleAsync(network: Network, request: PlanRequest, contro
 }
 
 function runHere({ network, request, method }: Task, watch: Watch): Schedule {
-  return searchHere(schedule(network, request, method, watch), watch);
+  return searchHere(scheduleSearch(network, request, method, watch), watch);
 }
 
 /** The clock decides only where the search runs: one that takes too long is dropped, and run again elsewhere. */
@@ -53,7 +53,7 @@ function attemptHere(task: Task, watch: Watch): Schedule | undefined {
   };
   const brief: Watch = { ...watch, poll, report: (_, cost) => void (bestCost = cost) };
   try {
-    const search = schedule(network, request, method, brief);
+    const search = scheduleSearch(network, request, method, brief);
     // Trials are not begun here, since they go better on several threads.
     const state = search.next();
     if (!state.done) return undefined;

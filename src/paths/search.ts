@@ -16,7 +16,7 @@ import { earlier, watchFor, type Watch } from "./watch.js";
 export function findSchedule(network: Network, request: PlanRequest, control: Control = {}): Schedule {
   const watch = watchFor(request, control);
   watch.poll();
-  return searchHere(schedule(network, request, methodOf(network, request), watch), watch);
+  return searchHere(scheduleSearch(network, request, methodOf(network, request), watch), watch);
 }
 
 /** Runs a search, trials and all, on this thread. */
@@ -42,7 +42,7 @@ export function methodOf({ inputs, output, sizes }: Network, request: PlanReques
 }
 
 /** The whole of planning, which leaves it to the caller to say where trials run. */
-export function* schedule(
+export function* scheduleSearch(
   network: Network,
   request: Omit<PlanRequest, "optimize">,
   method: Optimizer | Tree,

@@ -1,8 +1,8 @@
 import { startPlanner } from "#platform/planner";
 import { EinpathError, messageOf } from "../core/errors.js";
 import type { Watch } from "./watch.js";
+import type { Answer, PlannerQuestion } from "./worker.js";
 import { WORKER_SOURCE } from "./worker.generated.js";
-import type { Answer, Question } from "./worker.js";
 
 /** A thread waits this long for another search, so that one after another they start warm. */
 const IDLE_MS = 2000;
@@ -38,7 +38,7 @@ export class PlannerThread {
     );
   }
 
-  ask<Value>(question: Question, watch: Watch): Promise<Value> {
+  ask<Value>(question: PlannerQuestion, watch: Watch): Promise<Value> {
     return new Promise((resolve, reject) => {
       if (this.#failure) throw this.#failure;
       this.#pending = { resolve, reject, watch };

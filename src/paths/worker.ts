@@ -3,12 +3,12 @@ import type { Network } from "../core/network.js";
 import type { Schedule, Tree } from "../plan/tree.js";
 import type { Candidate } from "./candidate.js";
 import type { Optimizer, PlanRequest } from "./request.js";
-import { schedule } from "./search.js";
+import { scheduleSearch } from "./search.js";
 import { runTrial, type Search, type Trial } from "./trial.js";
 import type { Watch } from "./watch.js";
 
 /** What a worker is asked: to lead a search, to go on with it given its trials' results, or to run a trial. */
-export type Question =
+export type PlannerQuestion =
   | {
       network: Network;
       request: Omit<PlanRequest, "optimize">;
@@ -26,7 +26,7 @@ export type Answer =
   | { refusal: [ErrorCode, string] };
 
 /** The entry point of a planning thread. `scripts/generators/planner.js` bundles it into a string. */
-export function serve(send: (answer: Answer) => void): (question: Question) => void {
+export function serve(send: (answer: Answer) => void): (question: PlannerQuestion) => void {
   let search: Search<Schedule>;
   let last: Parameters<Watch["report"]> = [-1];
   const report: Watch["report"] = (...next) => {
@@ -41,7 +41,7 @@ export function serve(send: (answer: Answer) => void): (question: Question) => v
       if ("results" in question) return send({ value: search.next(question.results) });
       const { network, request, method, deadline, threads } = question;
       last = [-1];
-      search = schedule(network, request, method, watchUntil(deadline, threads));
+      search = scheduleSearch(network, request, method, watchUntil(deadline, threads));
       send({ value: search.next() });
     } catch (error) {
       if (!(error instanceof EinpathError)) throw error;

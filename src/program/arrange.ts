@@ -44,7 +44,7 @@ export function readsByColumn(program: Program, step: Step): boolean {
 }
 
 /** Puts dense sums and transposes around each sparse step, so that it has one of the fast kinds if it can. */
-export function arrange(program: Program): Program {
+export function arrangeSparse(program: Program): Program {
   const isSparse = program.sparse!;
   const steps: Step[] = [];
   const valueOf = program.inputs.map((_, input) => input);

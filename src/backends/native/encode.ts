@@ -1,7 +1,7 @@
 // Writes nests as jobs, in the form that src/kernels/native/abi.ts describes.
 import * as abi from "../../kernels/native/abi.js";
 import type { Algebra } from "../../nests/algebra.js";
-import { SIDES, type Nest, type View } from "../../nests/nest.js";
+import { SIDES, type Nest, type Place } from "../../nests/nest.js";
 import { LANES } from "../../nests/target.js";
 import type { Tiling } from "../../nests/tiles.js";
 
@@ -14,7 +14,7 @@ export interface FusedJob {
   /** How many chunks there are along each cut label. */
   readonly chunks: readonly number[];
   /** For each array that outlives a chunk, its first chunk, and the elements to the next along each cut label. */
-  readonly views: readonly (View & { readonly strides: readonly number[] })[];
+  readonly views: readonly (Place & { readonly strides: readonly number[] })[];
   readonly nests: readonly TiledNest[];
   /** Where each buffer of the nests is, among the private area and the views. */
   readonly addresses: ReadonlyMap<number, Address>;
@@ -29,8 +29,8 @@ export interface Address {
 }
 
 export function encodeJob(job: NativeJob, algebra: Algebra, addresses: ReadonlyMap<number, Address>): number[] {
-  const widthOf = ({ stored = algebra.dtype }: View): number => abi.TYPE_BYTES[stored];
-  const place = (view: View): number[] => {
+  const widthOf = ({ stored = algebra.dtype }: Place): number => abi.TYPE_BYTES[stored];
+  const place = (view: Place): number[] => {
     const { array, byte } = addresses.get(view.buffer)!;
     return [array, byte + view.offset * widthOf(view)];
   };
@@ -38,7 +38,7 @@ export function encodeJob(job: NativeJob, algebra: Algebra, addresses: ReadonlyM
   return [words.length, ...words];
 }
 
-function nestWords(nest: TiledNest, { dtype, kind }: Algebra, place: (view: View) => number[]): number[] {
+function nestWords(nest: TiledNest, { dtype, kind }: Algebra, place: (view: Place) => number[]): number[] {
   const { kernel, groups, staged, isSwapped } = nest.tiling.arrangement;
   const { extents, fetched, isInRounds, isParallel, taskCycles } = nest.tiling;
   const isConstant = kernel === "fold" && groups[LANES].every((loop) => !loop.b);
@@ -71,8 +71,8 @@ function nestWords(nest: TiledNest, { dtype, kind }: Algebra, place: (view: View
 function fusedWords(
   { chunks, views, nests, addresses }: FusedJob,
   algebra: Algebra,
-  place: (view: View) => number[],
-  widthOf: (view: View) => number,
+  place: (view: Place) => number[],
+  widthOf: (view: Place) => number,
 ): number[] {
   const cycles = nests.reduce((sum, nest) => sum + nest.tiling.cycles, 0);
   const words = [abi.KERNELS.indexOf("fused"), 1, Math.ceil(cycles), chunks.length, ...chunks, views.length];

@@ -5,7 +5,7 @@ import { arrange } from "../../nests/arrange.js";
 import { fuseSteps } from "../../nests/fuse.js";
 import type { Gradual } from "../../nests/gradual.js";
 import { placeValues } from "../../nests/layout.js";
-import { nestOf, SIDES, swapped, type Nest, type View } from "../../nests/nest.js";
+import { nestOf, SIDES, swapped, type Nest, type Place } from "../../nests/nest.js";
 import { lanesPerVector } from "../../nests/prices.js";
 import type { Staging } from "../../nests/staging.js";
 import { cutOf, partialSums } from "../../nests/sums.js";
@@ -42,7 +42,7 @@ export interface Recipe extends Omit<NativeCode, "code"> {
   readonly lanes: number;
   /** For each value: its labels, outermost first, and its view. */
   readonly orders: readonly (readonly number[])[];
-  readonly views: readonly View[];
+  readonly views: readonly Place[];
   /** For each step: the labels that it loops over, and how it runs. */
   readonly steps: readonly { readonly labels: readonly number[]; readonly way: Tiled | Summed }[];
   /** Those for the largest sizes serve all. */

@@ -3,7 +3,7 @@ import type { Edge } from "./graph.js";
 import { permute } from "./permute.js";
 import { plainFactor, type Factor, type Factoring } from "./product.js";
 import { foldHalves, slice } from "./reduce.js";
-import { among, around, divisorBetween, newLabel, sizeOf, without, type Lowering, type Term } from "./term.js";
+import { among, around, divisorBetween, elementsIn, newLabel, without, type Lowering, type OnnxTerm } from "./term.js";
 
 /**
  * a × b is re(a) × b + im(a) × ib: a real product that sums over the parts of a, with b and ib stacked.
@@ -17,7 +17,7 @@ export function complexFactoring(lowering: Lowering, part: number): Factoring {
   };
 }
 
-function stackedFactor(lowering: Lowering, term: Term, part: number, stack: number): Factor {
+function stackedFactor(lowering: Lowering, term: OnnxTerm, part: number, stack: number): Factor {
   const { graph } = lowering;
   const plain = plainFactor(lowering, term);
   return {
@@ -25,7 +25,7 @@ function stackedFactor(lowering: Lowering, term: Term, part: number, stack: numb
     constant: plain.constant,
     seconds: (order) => {
       // Concat copies one run of the labels after `stack` at a time.
-      const runs = plain.constant ? 0 : sizeOf(lowering, order.slice(0, order.indexOf(stack) + 1));
+      const runs = plain.constant ? 0 : elementsIn(lowering, order.slice(0, order.indexOf(stack) + 1));
       return plain.seconds(without(order, [stack])) + runs * 4e-9;
     },
     arrange: (order) => {
@@ -39,7 +39,7 @@ function stackedFactor(lowering: Lowering, term: Term, part: number, stack: numb
 }
 
 /** Swaps the parts and negates one. A product with a table of 0 and ±1 would turn infinities into NaN. */
-function timesI(lowering: Lowering, term: Term, part: number): Term {
+function timesI(lowering: Lowering, term: OnnxTerm, part: number): OnnxTerm {
   const { graph } = lowering;
   const axis = term.labels.indexOf(part);
   const source = around(lowering, term, axis, axis + 1);
@@ -55,7 +55,7 @@ function timesI(lowering: Lowering, term: Term, part: number): Term {
 }
 
 /** The product of the entries along every label but `kept`, which includes `part`. */
-export function complexProduct(lowering: Lowering, term: Term, kept: readonly number[], part: number): Term {
+export function complexProduct(lowering: Lowering, term: OnnxTerm, kept: readonly number[], part: number): OnnxTerm {
   const { graph } = lowering;
   const reduced = without(term.labels, kept);
   if (reduced.length === 0) return term;

@@ -2,7 +2,7 @@
 // and gives up on a result above 1 GiB, which is then computed again on every run.
 import type { Data } from "../../core/dtype.js";
 import type { Device } from "./devices.js";
-import { bytesIn, type Edge, type Graph, type Initializer, type Model } from "./graph.js";
+import { bytesIn, type Edge, type Initializer, type Model, type OnnxGraph } from "./graph.js";
 
 /** A model in which no node reads constants alone. Its last inputs are `bound`, on every run. */
 export interface Folded {
@@ -16,8 +16,8 @@ const SMALL_BYTES = 2 ** 20;
 const LARGEST_BYTES = { packed: 2 ** 30, onDevice: 2 ** 31 - 1 };
 
 /** `evaluate` runs a model once, on the CPU. */
-export async function foldConstants(
-  graph: Graph,
+export async function layOutConstants(
+  graph: OnnxGraph,
   device: Device,
   evaluate: (model: Model, inputs: readonly Data[]) => Promise<Data[]>,
 ): Promise<Folded> {

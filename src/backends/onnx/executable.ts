@@ -7,8 +7,8 @@ import { labelsOf, type Program } from "../../program/program.js";
 import type { Executable } from "../backend.js";
 import { gainsFromThreads } from "./cost.js";
 import type { Device } from "./devices.js";
-import { bytesIn, type Graph } from "./graph.js";
-import { lower } from "./lower.js";
+import { bytesIn, type OnnxGraph } from "./graph.js";
+import { lowerForOnnx } from "./lower.js";
 import { openSession } from "./runtime.js";
 import { closeSession, withSession, type Blueprint } from "./sessions.js";
 
@@ -41,7 +41,7 @@ export function onnxExecutable(
         if (!keys.has(limit)) keys.set(limit, `${device.provider} ${limit} ${identity}`);
         const results = await withSession(
           keys.get(limit)!,
-          () => blueprintOf(lower(program, device, constants), device, limit),
+          () => blueprintOf(lowerForOnnx(program, device, constants), device, limit),
           (session) => session.run(inputs.map((input) => input.data)),
         ).catch((cause) => {
           throw new EinpathError("backend", `ONNX Runtime failed on ${device.provider}: ${messageOf(cause)}`, {
@@ -72,13 +72,13 @@ function describeProgram({ dtype, semiring, sizes, inputs, steps, outputs }: Pro
   return JSON.stringify([dtype, (semiring as BuiltinSemiring).add, sizes, inputs, stepLists, outputs]);
 }
 
-function blueprintOf(graph: Graph, device: Device, threadLimit: number): Blueprint {
+function blueprintOf(graph: OnnxGraph, device: Device, threadLimit: number): Blueprint {
   const threads = device.provider === "cpu" && gainsFromThreads(graph) ? threadLimit : 1;
   return { threads, bytes: heldBytes(graph), open: () => openSession(graph, device, threads) };
 }
 
 /** About what a session keeps between runs: its constants, its nodes, and an arena of twice its largest node. */
-function heldBytes({ constants, initializers, nodes }: Graph): number {
+function heldBytes({ constants, initializers, nodes }: OnnxGraph): number {
   const arrays = [...constants.values(), ...initializers.map(({ data }) => data)];
   const constant = arrays.reduce((total, data) => total + data.byteLength, 0);
   const largest = nodes.reduce((most, { op, output }) => Math.max(most, op === "Reshape" ? 0 : bytesIn(output)), 0);

@@ -47,7 +47,7 @@ export interface Model {
 }
 
 /** An ONNX graph under construction. If it has constants, `foldConstants` makes the model of it. */
-export class Graph implements Model {
+export class OnnxGraph implements Model {
   readonly constants = new Map<Edge, Data>();
   readonly inputs: Edge[] = [];
   readonly initializers: Initializer[] = [];

@@ -4,10 +4,10 @@ import { sameList } from "../../core/dense.js";
 import { broadcastSeconds, matMulSeconds, streamSeconds } from "./cost.js";
 import type { ElementType } from "./graph.js";
 import { permuteSeconds } from "./permute.js";
-import { among, runsOf, sizeOf, without, type Lowering } from "./term.js";
+import { among, elementsIn, runsOf, without, type Lowering } from "./term.js";
 
 /** An operand, as the search sees it. */
-export interface Side {
+export interface ProductSide {
   readonly labels: readonly number[];
   readonly constant: boolean;
   /** The cost of laying it out in `order`. */
@@ -23,7 +23,7 @@ export type Use =
 interface Product {
   readonly type: ElementType;
   /** The larger first. */
-  readonly sides: readonly [Side, Side];
+  readonly sides: readonly [ProductSide, ProductSide];
   readonly summed: readonly number[];
   readonly use: Use;
 }
@@ -60,7 +60,7 @@ export function chooseLayout(lowering: Lowering, product: Product): MatMulLayout
   const { sides, summed } = product;
   const [a, b] = sides.map((side) => side.labels);
   const kept = without([...a, ...without(b, a)], summed);
-  const search = Math.max(sizeOf(lowering, a), sizeOf(lowering, kept)) >= SEARCH_FROM;
+  const search = Math.max(elementsIn(lowering, a), elementsIn(lowering, kept)) >= SEARCH_FROM;
   // With a sum to follow, Mul is an option only if its result is no larger than an operand.
   const canMul = summed.length === 0 || (search && without(b, a).length === 0);
   const layouts = [
@@ -71,7 +71,7 @@ export function chooseLayout(lowering: Lowering, product: Product): MatMulLayout
 }
 
 /** Groups labels into axes on which each side is either whole or broadcast. */
-export function broadcastAxes(labels: readonly number[], sides: readonly Side[]): number[][] {
+export function broadcastAxes(labels: readonly number[], sides: readonly ProductSide[]): number[][] {
   return runsOf(labels, (label) => Number(sides[0].labels.includes(label)) - Number(sides[1].labels.includes(label)));
 }
 
@@ -88,11 +88,11 @@ function* mulLayouts(lowering: Lowering, { type, sides, summed, use }: Product):
   for (const order of orders) {
     const axes = broadcastAxes(order, sides);
     if (axes.length > lowering.device.maxRank) continue;
-    const count = sizeOf(lowering, order);
+    const count = elementsIn(lowering, order);
     const seconds =
       sides[0].seconds(among(order, a)) +
       sides[1].seconds(among(order, b)) +
-      broadcastSeconds(type, count, sizeOf(lowering, axes.at(-1) ?? [])) +
+      broadcastSeconds(type, count, elementsIn(lowering, axes.at(-1) ?? [])) +
       sumSeconds(lowering, type, order, summed) +
       useSeconds(lowering, type, without(order, summed), use);
     yield { seconds, order };
@@ -139,7 +139,7 @@ function* withTransposes(
   const secondsX = flags.map((flag) => x.seconds(flag ? [...outerX, ...k, ...m] : [...outerX, ...m, ...k]));
   const secondsY = flags.map((flag) => y.seconds(flag ? [...outerY, ...n, ...k] : [...outerY, ...k, ...n]));
   const later = useSeconds(lowering, type, [...outer, ...m, ...n], use);
-  const [batch, rows, depth, columns] = [outer, m, k, n].map((labels) => sizeOf(lowering, labels));
+  const [batch, rows, depth, columns] = [outer, m, k, n].map((labels) => elementsIn(lowering, labels));
   const prepacked = y.constant && outerY.length === 0;
 
   for (const transA of m.length > 0 ? flags : [false]) {
@@ -184,13 +184,13 @@ function useSeconds(lowering: Lowering, type: ElementType, order: readonly numbe
   if (trailing(before, summed).length < summed.length) return moved;
   // It can be read in place, as a batch of matrices, at a price for each.
   const matrix = [...summed, ...(after.length > 0 ? after : trailing(without(before, summed), own))];
-  const extraMatrices = sizeOf(lowering, without(order, matrix)) - sizeOf(lowering, among(order, use.batch));
+  const extraMatrices = elementsIn(lowering, without(order, matrix)) - elementsIn(lowering, among(order, use.batch));
   return Math.min(moved, extraMatrices * 300e-9);
 }
 
 function sumSeconds(lowering: Lowering, type: ElementType, order: number[], summed: readonly number[]): number {
   if (summed.length === 0) return 0;
-  const count = sizeOf(lowering, order);
+  const count = elementsIn(lowering, order);
   const together = trailing(order, summed).length === summed.length || sameList(order.slice(0, summed.length), summed);
   return streamSeconds(type, count) * (together ? 1 : 5);
 }

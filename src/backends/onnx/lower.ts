@@ -5,20 +5,24 @@ import type { BuiltinSemiring, Operation } from "../../core/semiring.js";
 import { labelsOf, type Program } from "../../program/program.js";
 import { complexFactoring, complexProduct } from "./complex.js";
 import type { Device } from "./devices.js";
-import { Graph, type Edge, type ElementType } from "./graph.js";
+import { OnnxGraph, type Edge, type ElementType } from "./graph.js";
 import type { Use } from "./layout.js";
 import { permute } from "./permute.js";
 import { multiply, plainFactor, type Factoring } from "./product.js";
 import { reduceTo } from "./reduce.js";
-import { among, newLabel, sizeOf, takeDiagonals, without, type Lowering, type Term } from "./term.js";
+import { among, elementsIn, newLabel, takeDiagonals, without, type Lowering, type OnnxTerm } from "./term.js";
 
 /**
  * The graph has one input for each of the program's that is not a constant, and one output for each of its outputs.
  * The program must have passed `refusalOf`.
  */
-export function lower(program: Program, device: Device, constants: ReadonlyMap<number, Dense> = new Map()): Graph {
+export function lowerForOnnx(
+  program: Program,
+  device: Device,
+  constants: ReadonlyMap<number, Dense> = new Map(),
+): OnnxGraph {
   const { dtype, steps } = program;
-  const graph = new Graph();
+  const graph = new OnnxGraph();
   const lowering: Lowering = { graph, device, sizes: [...program.sizes] };
   const parts = isComplex(dtype) ? [newLabel(lowering, 2)] : [];
   const axesOf = (value: number): number[] => [
@@ -31,7 +35,7 @@ export function lower(program: Program, device: Device, constants: ReadonlyMap<n
   const operation = operationOf(program);
   const uses = usesOf(lowering, program, axesOf, parts);
 
-  const terms = program.inputs.map((_, value): Term => {
+  const terms = program.inputs.map((_, value): OnnxTerm => {
     const constant = constants.get(value);
     const edge = constant ? graph.constant(storedType(dtype), constant.data) : graph.input(storedType(dtype));
     return { edge, labels: axesOf(value) };
@@ -46,7 +50,7 @@ export function lower(program: Program, device: Device, constants: ReadonlyMap<n
     const operands = args.map((arg) => terms[arg]);
     const before = graph.nodes.length;
 
-    let result: Term;
+    let result: OnnxTerm;
     if (args.length === 2) result = multiply(lowering, operands, kept, use, factoring);
     else if (parts.length > 0 && operation === "multiply")
       result = complexProduct(lowering, operands[0], kept, parts[0]);
@@ -88,7 +92,7 @@ function usesOf(lowering: Lowering, program: Program, axesOf: (value: number) =>
       const [mine, other] = [axesOf(value), axesOf(args[1 - at])];
       const shared = among(mine, other);
       // A complex product sums over the parts of its larger operand only.
-      const isLarger = sizeOf(lowering, mine) >= sizeOf(lowering, other);
+      const isLarger = elementsIn(lowering, mine) >= elementsIn(lowering, other);
       uses[value] = { summed: without(shared, isLarger ? kept : [...kept, ...parts]), batch: among(shared, kept) };
     });
   }
@@ -97,11 +101,11 @@ function usesOf(lowering: Lowering, program: Program, axesOf: (value: number) =>
 }
 
 /** An output that no node has made must still be a new array. */
-function copyOf(lowering: Lowering, { edge, labels }: Term): Edge {
-  const source = lowering.graph.view(edge, edge.dims ?? [sizeOf(lowering, labels)]);
+function copyOf(lowering: Lowering, { edge, labels }: OnnxTerm): Edge {
+  const source = lowering.graph.view(edge, edge.dims ?? [elementsIn(lowering, labels)]);
   return lowering.graph.apply("Identity", [source], source.dims!);
 }
 
-function clampToOne(graph: Graph, { edge, labels }: Term): Term {
+function clampToOne(graph: OnnxGraph, { edge, labels }: OnnxTerm): OnnxTerm {
   return { edge: graph.apply("Min", [edge, graph.literal("float32", [], [1])], edge.dims!), labels };
 }

@@ -1,7 +1,7 @@
 import { sameList } from "../../core/dense.js";
 import { swapsNeighbours, transposeSeconds } from "./cost.js";
 import type { ElementType } from "./graph.js";
-import { sizeOf, without, type Lowering, type Term } from "./term.js";
+import { elementsIn, without, type Lowering, type OnnxTerm } from "./term.js";
 
 /** One Transpose node, with labels that stay neighbours merged into one axis. */
 interface Pass {
@@ -12,7 +12,7 @@ interface Pass {
 }
 
 /** Lays a term out in `order`. */
-export function permute(lowering: Lowering, term: Term, order: readonly number[]): Term {
+export function permute(lowering: Lowering, term: OnnxTerm, order: readonly number[]): OnnxTerm {
   const { graph } = lowering;
   let { edge } = term;
   for (const { dims, perm } of passesOf(lowering, edge.type, term.labels, order)) {
@@ -65,7 +65,7 @@ function passOf(lowering: Lowering, from: readonly number[], to: readonly number
   }
   const sorted = [...starts].sort((a, b) => a - b);
   const perm = starts.map((start) => sorted.indexOf(start));
-  const dims = sorted.map((start) => sizeOf(lowering, runs[starts.indexOf(start)]));
+  const dims = sorted.map((start) => elementsIn(lowering, runs[starts.indexOf(start)]));
   return { runs, dims, perm };
 }
 

@@ -1,28 +1,35 @@
-import { broadcastAxes, chooseLayout, type MatMulLayout, type MulLayout, type Side, type Use } from "./layout.js";
 import type { Edge } from "./graph.js";
+import {
+  broadcastAxes,
+  chooseLayout,
+  type MatMulLayout,
+  type MulLayout,
+  type ProductSide,
+  type Use,
+} from "./layout.js";
 import { permute, permuteSeconds } from "./permute.js";
 import { reduceTo } from "./reduce.js";
 import {
   among,
   around,
   divisorBetween,
+  elementsIn,
   newLabel,
   padMiddle,
-  sizeOf,
   without,
   type Lowering,
-  type Term,
+  type OnnxTerm,
 } from "./term.js";
 
 /** An operand that is laid out once the product has chosen an order for it. */
-export interface Factor extends Side {
+export interface Factor extends ProductSide {
   arrange(order: readonly number[]): Edge;
 }
 
 /** Makes factors of two terms, the larger first. Complex products supply their own. */
-export type Factoring = (larger: Term, smaller: Term) => [Factor, Factor];
+export type Factoring = (larger: OnnxTerm, smaller: OnnxTerm) => [Factor, Factor];
 
-export function plainFactor(lowering: Lowering, term: Term): Factor {
+export function plainFactor(lowering: Lowering, term: OnnxTerm): Factor {
   const { type, constant } = term.edge;
   return {
     labels: term.labels,
@@ -35,13 +42,13 @@ export function plainFactor(lowering: Lowering, term: Term): Factor {
 /** The sum over all labels but `kept` of the product of two terms, in whichever axis order is cheapest for `use`. */
 export function multiply(
   lowering: Lowering,
-  terms: readonly Term[],
+  terms: readonly OnnxTerm[],
   kept: readonly number[],
   use: Use,
   factoring: Factoring,
-): Term {
+): OnnxTerm {
   const [a, b] = terms.map((term, at) => reduceTo(lowering, term, [...kept, ...terms[1 - at].labels], "add"));
-  const weight = (term: Term): number => sizeOf(lowering, term.labels);
+  const weight = (term: OnnxTerm): number => elementsIn(lowering, term.labels);
   const { larger, smaller, partial } = splitLongSum(lowering, weight(a) >= weight(b) ? [a, b] : [b, a], kept);
   const sides = factoring(larger, smaller);
   const summed = without(sides[0].labels, [...kept, ...partial]);
@@ -55,7 +62,7 @@ export function multiply(
   return reduceTo(lowering, result, kept, "add");
 }
 
-function emitMul(lowering: Lowering, sides: readonly Factor[], { order }: MulLayout): Term {
+function emitMul(lowering: Lowering, sides: readonly Factor[], { order }: MulLayout): OnnxTerm {
   const axes = broadcastAxes(order, sides);
   const inputs = sides.map((side) =>
     lowering.graph.view(side.arrange(among(order, side.labels)), dimsOf(lowering, axes, side.labels)),
@@ -63,7 +70,7 @@ function emitMul(lowering: Lowering, sides: readonly Factor[], { order }: MulLay
   return { edge: lowering.graph.apply("Mul", inputs, dimsOf(lowering, axes, order)), labels: order };
 }
 
-function emitMatMul(lowering: Lowering, sides: readonly Factor[], layout: MatMulLayout): Term {
+function emitMatMul(lowering: Lowering, sides: readonly Factor[], layout: MatMulLayout): OnnxTerm {
   const { left, outer, m, k, n, transA, transB } = layout;
   const batchAxes = broadcastAxes(outer, sides);
   // Always two matrix axes, even of size 1: FusedMatMul ignores a transpose when an operand has rank 1.
@@ -86,7 +93,7 @@ function emitMatMul(lowering: Lowering, sides: readonly Factor[], layout: MatMul
 }
 
 function dimsOf(lowering: Lowering, axes: readonly (readonly number[])[], present: readonly number[]): number[] {
-  return axes.map((axis) => sizeOf(lowering, among(axis, present)));
+  return axes.map((axis) => elementsIn(lowering, among(axis, present)));
 }
 
 /**
@@ -95,17 +102,17 @@ function dimsOf(lowering: Lowering, axes: readonly (readonly number[])[], presen
  */
 function splitLongSum(
   lowering: Lowering,
-  [larger, smaller]: readonly Term[],
+  [larger, smaller]: readonly OnnxTerm[],
   kept: readonly number[],
-): { larger: Term; smaller: Term; partial: readonly number[] } {
+): { larger: OnnxTerm; smaller: OnnxTerm; partial: readonly number[] } {
   const summed = without(larger.labels, kept);
   // Matrix kernels sum in panels themselves, so they can go further than vector kernels.
   const hasMatrix = without(smaller.labels, larger.labels).length > 0;
   const [limit, block] = hasMatrix ? [65536, 8192] : [8192, 1024];
-  if (larger.edge.type !== "float32" || sizeOf(lowering, summed) <= limit) return { larger, smaller, partial: [] };
+  if (larger.edge.type !== "float32" || elementsIn(lowering, summed) <= limit) return { larger, smaller, partial: [] };
 
-  const at = summed.findLastIndex((_, from) => sizeOf(lowering, summed.slice(from)) > block);
-  const room = Math.floor(block / sizeOf(lowering, summed.slice(at + 1)));
+  const at = summed.findLastIndex((_, from) => elementsIn(lowering, summed.slice(from)) > block);
+  const room = Math.floor(block / elementsIn(lowering, summed.slice(at + 1)));
   if (room < 8) return { larger, smaller, partial: summed.slice(0, at + 1) };
 
   const label = summed[at];
@@ -113,7 +120,7 @@ function splitLongSum(
   const length = divisorBetween(size, room / 8, room) ?? room;
   const count = Math.ceil(size / length);
   const pieces = [newLabel(lowering, count), ...(length > 1 ? [newLabel(lowering, length)] : [])];
-  const cutLabel = (term: Term): Term => {
+  const cutLabel = (term: OnnxTerm): OnnxTerm => {
     const axis = term.labels.indexOf(label);
     const fits = count * length === size;
     return {

@@ -1,6 +1,15 @@
 import type { Operation } from "../../core/semiring.js";
-import { countOf, type Edge, type Graph } from "./graph.js";
-import { around, divisorBetween, padMiddle, runsOf, sizeOf, without, type Lowering, type Term } from "./term.js";
+import { countOf, type Edge, type OnnxGraph } from "./graph.js";
+import {
+  around,
+  divisorBetween,
+  elementsIn,
+  padMiddle,
+  runsOf,
+  without,
+  type Lowering,
+  type OnnxTerm,
+} from "./term.js";
 
 /** Turns `[outer, length, inner]` into `outer` × `inner` elements. */
 type Reducer = (lowering: Lowering, edge: Edge) => Edge;
@@ -17,11 +26,11 @@ const REDUCERS: Readonly<Record<Operation, Reducer>> = {
 };
 
 /** Reduces away every label but `kept`, which stay in the order that they had. */
-export function reduceTo(lowering: Lowering, term: Term, kept: readonly number[], operation: Operation): Term {
+export function reduceTo(lowering: Lowering, term: OnnxTerm, kept: readonly number[], operation: Operation): OnnxTerm {
   // One run of neighbouring labels at a time, so nothing is transposed; the longest first, which leaves the least.
   const runs = runsOf(term.labels, (label) => kept.includes(label))
     .filter((run) => !kept.includes(run[0]))
-    .sort((a, b) => sizeOf(lowering, b) - sizeOf(lowering, a));
+    .sort((a, b) => elementsIn(lowering, b) - elementsIn(lowering, a));
   for (const run of runs) {
     const start = term.labels.indexOf(run[0]);
     const edge = REDUCERS[operation](lowering, around(lowering, term, start, start + run.length));
@@ -31,7 +40,7 @@ export function reduceTo(lowering: Lowering, term: Term, kept: readonly number[]
 }
 
 /** Combines the halves of the middle axis with an element-wise operation until one entry is left. */
-export function foldHalves(graph: Graph, edge: Edge, combine: (a: Edge, b: Edge) => Edge): Edge {
+export function foldHalves(graph: OnnxGraph, edge: Edge, combine: (a: Edge, b: Edge) => Edge): Edge {
   const leftovers: Edge[] = [];
   for (let length = edge.dims![1]; length > 1; length = edge.dims![1]) {
     const half = Math.floor(length / 2);
@@ -41,7 +50,7 @@ export function foldHalves(graph: Graph, edge: Edge, combine: (a: Edge, b: Edge)
   return leftovers.reduce((a, b) => combine(a, b), edge);
 }
 
-export function slice(graph: Graph, edge: Edge, axis: number, start: number, end: number): Edge {
+export function slice(graph: OnnxGraph, edge: Edge, axis: number, start: number, end: number): Edge {
   const dims = edge.dims!.map((size, at) => (at === axis ? end - start : size));
   return graph.apply("Slice", [edge, graph.list([start]), graph.list([end]), graph.list([axis])], dims);
 }
@@ -119,7 +128,7 @@ function hasLongColumns({ device }: Lowering, edge: Edge): boolean {
   return device.provider === "cpu" && inner >= 16 && length * inner >= 4096;
 }
 
-function reduceMiddle(graph: Graph, op: string, edge: Edge): Edge {
+function reduceMiddle(graph: OnnxGraph, op: string, edge: Edge): Edge {
   const [outer, , inner] = edge.dims!;
   return graph.apply(op, [edge, graph.list([1])], [outer, 1, inner]);
 }

@@ -3,10 +3,10 @@ import { importOnnxRuntime, withHostArrays, type OnnxRuntime, type SessionOption
 import type { Data } from "../../core/dtype.js";
 import { messageOf } from "../../core/errors.js";
 import { kindOf } from "../../operands/typed.js";
-import { foldConstants } from "./constants.js";
+import { layOutConstants } from "./constants.js";
 import { gainsFromSpinning } from "./cost.js";
 import { CPU, cpuOf, type Device } from "./devices.js";
-import { Graph, type Model } from "./graph.js";
+import { OnnxGraph, type Model } from "./graph.js";
 
 /** A graph that is ready to run. */
 export interface Session {
@@ -32,8 +32,8 @@ export async function installedCpu(): Promise<Device> {
   return cpuOf((await loadRuntime()).env.versions.node!);
 }
 
-export async function openSession(graph: Graph, device: Device, threads: number): Promise<Session> {
-  const { model, bound } = await foldConstants(graph, device, async (part, inputs) => {
+export async function openSession(graph: OnnxGraph, device: Device, threads: number): Promise<Session> {
+  const { model, bound } = await layOutConstants(graph, device, async (part, inputs) => {
     // An arena would round each large array up, and keep what one node has finished with.
     const session = await openModel(part, { ...sessionOptions(part, CPU, threads), enableCpuMemArena: false });
     return session.run(inputs).finally(session.release);
@@ -110,7 +110,7 @@ async function probe(device: Device): Promise<void> {
 }
 
 async function squaresRight(device: Device): Promise<boolean> {
-  const graph = new Graph();
+  const graph = new OnnxGraph();
   const matrix = graph.view(graph.input("float32"), [2, 2]);
   graph.output(graph.apply("MatMul", [matrix, matrix], [2, 2]));
   const session = await openSession(graph, device, 1);

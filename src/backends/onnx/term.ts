@@ -1,16 +1,16 @@
 import type { Device } from "./devices.js";
-import type { Edge, Graph } from "./graph.js";
+import type { Edge, OnnxGraph } from "./graph.js";
 
 /** What every part of the lowering works on. */
 export interface Lowering {
-  readonly graph: Graph;
+  readonly graph: OnnxGraph;
   readonly device: Device;
   /** The program's label sizes, followed by those of labels that the lowering makes up. */
   readonly sizes: number[];
 }
 
 /** A graph value with its labels in memory order. Size-1 labels are left out, and the edge may have any dims. */
-export interface Term {
+export interface OnnxTerm {
   readonly edge: Edge;
   readonly labels: readonly number[];
 }
@@ -19,7 +19,7 @@ export function newLabel({ sizes }: Lowering, size: number): number {
   return sizes.push(size) - 1;
 }
 
-export function sizeOf({ sizes }: Lowering, labels: readonly number[]): number {
+export function elementsIn({ sizes }: Lowering, labels: readonly number[]): number {
   return labels.reduce((count, label) => count * sizes[label], 1);
 }
 
@@ -42,23 +42,23 @@ export function runsOf(labels: readonly number[], kindOf: (label: number) => unk
 }
 
 /** A term as three axes: the labels before `start`, those from there up to `end`, and the rest. */
-export function around(lowering: Lowering, { edge, labels }: Term, start: number, end: number): Edge {
+export function around(lowering: Lowering, { edge, labels }: OnnxTerm, start: number, end: number): Edge {
   const groups = [labels.slice(0, start), labels.slice(start, end), labels.slice(end)];
   return lowering.graph.view(
     edge,
-    groups.map((group) => sizeOf(lowering, group)),
+    groups.map((group) => elementsIn(lowering, group)),
   );
 }
 
 /** Takes every diagonal, reading only the entries on it. A repeated label keeps its first place. */
-export function takeDiagonals(lowering: Lowering, term: Term): Term {
+export function takeDiagonals(lowering: Lowering, term: OnnxTerm): OnnxTerm {
   const { graph, sizes } = lowering;
   for (let axis = 1; axis < term.labels.length; axis++) {
     const { labels } = term;
     const first = labels.indexOf(labels[axis]);
     if (first === axis) continue;
     const size = sizes[labels[axis]];
-    const between = sizeOf(lowering, labels.slice(first + 1, axis));
+    const between = elementsIn(lowering, labels.slice(first + 1, axis));
     const source = around(lowering, term, first, axis + 1);
     const [outer, length, inner] = source.dims!;
     // The graph adds up the offsets itself, as there may be as many as the result has entries. WebGPU adds no int64.
@@ -76,7 +76,7 @@ export function takeDiagonals(lowering: Lowering, term: Term): Term {
 }
 
 /** Lengthens the middle of three axes with zeros. */
-export function padMiddle(graph: Graph, edge: Edge, length: number): Edge {
+export function padMiddle(graph: OnnxGraph, edge: Edge, length: number): Edge {
   const [outer, middle, inner] = edge.dims!;
   return graph.apply("Pad", [edge, graph.list([0, 0, 0, 0, length - middle, 0])], [outer, length, inner]);
 }

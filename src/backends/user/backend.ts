@@ -10,7 +10,7 @@ import { readOperand } from "../../operands/read.js";
 import type { Program, Step } from "../../program/program.js";
 import type { Backend } from "../backend.js";
 import { stepwise } from "../stepwise.js";
-import { callsFor, type Call } from "./calls.js";
+import { callsFor, type OperationCall } from "./calls.js";
 import type { BackendDefinition } from "./definition.js";
 
 /** A user's value, with what it ought to be. */
@@ -54,7 +54,7 @@ export function userBackend(definition: BackendDefinition<unknown>): Backend<Han
     return andThen(loading, (value) => ({ value: hold(value), shape, dtype }));
   };
 
-  function* perform(call: Call, values: readonly unknown[], dtype: DType): Task<unknown> {
+  function* perform(call: OperationCall, values: readonly unknown[], dtype: DType): Task<unknown> {
     if (call.kind === "ones") return (yield* settle(load(filled(call.shape, dtype, 1)))).value;
     const args = call.args.map((arg) => values[arg]);
     const result =

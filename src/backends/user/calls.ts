@@ -6,7 +6,7 @@ import { labelsOf, type Program, type Step } from "../../program/program.js";
 import type { BackendDefinition } from "./definition.js";
 
 /** One call of a user's operation. `args` index a list that starts with the step's arguments and gains each result. */
-export type Call =
+export type OperationCall =
   | { readonly kind: "einsum"; readonly args: readonly number[]; readonly equation: string }
   | { readonly kind: "tensordot"; readonly args: readonly number[]; readonly axes: readonly [number[], number[]] }
   | { readonly kind: "transpose"; readonly args: readonly number[]; readonly axes: readonly number[] }
@@ -15,7 +15,7 @@ export type Call =
 const LETTER_COUNT = 52;
 
 /** The calls that make up a step. Like opt_einsum, it prefers `tensordot`, which usually reaches a BLAS. */
-export function callsFor(definition: BackendDefinition<unknown>, program: Program, step: Step): Call[] {
+export function callsFor(definition: BackendDefinition<unknown>, program: Program, step: Step): OperationCall[] {
   const terms = step.args.map((value) => labelsOf(program, value));
   const labels = [...new Set(terms.flat())];
   const diagonal = terms.flatMap((term) => term.filter((label, axis) => term.indexOf(label) < axis))[0];
@@ -44,10 +44,14 @@ export function callsFor(definition: BackendDefinition<unknown>, program: Progra
 }
 
 /** A step with no diagonal and no batch label, as tensordots and at most one transpose. */
-function asProducts(program: Program, terms: readonly (readonly number[])[], result: readonly number[]): Call[] {
-  const calls: Call[] = [];
+function asProducts(
+  program: Program,
+  terms: readonly (readonly number[])[],
+  result: readonly number[],
+): OperationCall[] {
+  const calls: OperationCall[] = [];
   const values = [...terms];
-  const emit = (call: Call, labels: readonly number[]): number => {
+  const emit = (call: OperationCall, labels: readonly number[]): number => {
     calls.push(call);
     return values.push(labels) - 1;
   };

@@ -1,4 +1,5 @@
 import type { Dense } from "../../core/dense.js";
+import type { Floats } from "../../core/dtype.js";
 import { currentEngine } from "../../kernels/wasm/engine.js";
 import { withThreads } from "../../kernels/wasm/pool.js";
 import { Residents } from "../../kernels/wasm/residents.js";
@@ -6,8 +7,7 @@ import type { Algebra } from "../../nests/algebra.js";
 import { labelsOf, type Program } from "../../program/program.js";
 import type { Executable } from "../backend.js";
 import { runSchedule } from "./run.js";
-import { schedule, type Limits, type Schedule } from "./schedule.js";
-import type { Floats } from "./transfer.js";
+import { schedule, type Limits, type WasmSchedule } from "./schedule.js";
 
 /** Starting a worker costs as much as many small jobs, so none starts until this many could have been shared. */
 const JOBS_BEFORE_THREADS = 100;
@@ -31,7 +31,7 @@ export function compileSimd(
   const residents = fixed.size > 0 ? residentsOf(constants!, fixed) : undefined;
   const shapes = outputs.map((value) => labelsOf(program, value).map((label) => program.sizes[label]));
   const usual = schedule(program, algebra, residents?.offsets ?? new Map(), limits);
-  let withoutResidents: Schedule | undefined;
+  let withoutResidents: WasmSchedule | undefined;
 
   return {
     run(inputs, { threads = Infinity, signal }) {

@@ -1,31 +1,27 @@
 // Tiles an arranged nest and writes it as a job, in the form that abi.ts describes.
 import * as abi from "../../kernels/wasm/abi.js";
-import type { Algebra, AlgebraKind } from "../../nests/algebra.js";
+import { ALGEBRAS } from "../../kernels/wasm/algebras.js";
+import type { Algebra } from "../../nests/algebra.js";
+import { axesOf, boxCount, elementsTogether, growBox, volume, type Extents } from "../../nests/boxes.js";
 import type { Gathering } from "../../nests/gathering.js";
 import { SIDES } from "../../nests/nest.js";
-import { axesOf, boxCount, growBox, runLength, volume, type Box } from "../../nests/boxes.js";
 import { WASM } from "./lower.js";
 
 /** The most summed turns in a packed panel. */
 const MAX_DEPTH = 256;
 
-const ALGEBRAS: Readonly<Record<AlgebraKind, number>> = {
-  "plus-times": abi.PLUS_TIMES,
-  "max-plus": abi.MAX_PLUS,
-  "min-plus": abi.MIN_PLUS,
-  "max-times": abi.MAX_TIMES,
-  "log-plus": abi.LOG_PLUS,
-  "times-times": abi.TIMES_TIMES,
-};
-
-function chooseTile({ kernel, groups, unitBytes, cycles }: Gathering, isInterleaved: boolean, parallel: boolean): Box {
+function chooseTile(
+  { kernel, groups, unitBytes, cycles }: Gathering,
+  isInterleaved: boolean,
+  parallel: boolean,
+): Extents {
   const loops = groups.flat();
   const sizes = loops.map((loop) => loop.size);
   let next = 0;
   const members = groups.map((group) => group.map(() => next++));
   const [columns, rows, batch, sums] = members;
   const product = kernel === "product";
-  const fits = (box: Box): boolean =>
+  const fits = (box: Extents): boolean =>
     volume(box, rows) <= abi.TABLE_ENTRIES &&
     (!product ||
       (volume(box, batch) <= abi.TABLE_ENTRIES &&
@@ -38,17 +34,17 @@ function chooseTile({ kernel, groups, unitBytes, cycles }: Gathering, isInterlea
   const terms = volume(sizes, sums);
   // Kernels work in whole register tiles, however few rows or columns are real.
   const roundedUp = (count: number, unit: number): number => Math.max(1, unit / count);
-  const padding = (box: Box): number =>
+  const padding = (box: Extents): number =>
     roundedUp(volume(box, rows), kernel === "fold" ? (4 * WASM.vectorBytes) / unitBytes : WASM.tileRows) *
     (product ? roundedUp(volume(box, columns), (WASM.tileVectors * WASM.vectorBytes) / unitBytes) : 1);
-  const costOf = (box: Box): number => {
+  const costOf = (box: Extents): number => {
     const tiles = boxCount(loops, box);
     if (!fits(box)) return Infinity;
     // Claiming a task moves a few cache lines between cores.
     let perTile = parallel ? 1000 : 200;
     SIDES.forEach((side, index) => {
       // Each run of adjacent elements starts with a cache miss, and wastes part of a line.
-      const run = runLength(loops, box, axes[index], side);
+      const run = elementsTogether(loops, box, axes[index], side);
       perTile += volume(box, axes[index]) * (unitBytes / 6 + 32 / run);
     });
     const work = (cycles * padding(box)) / padding(sizes);
@@ -62,7 +58,7 @@ function chooseTile({ kernel, groups, unitBytes, cycles }: Gathering, isInterlea
 }
 
 /** A job with its addresses left as zeros. */
-export function encodeJob(arrangement: Gathering, isUnary: boolean, algebra: Algebra, parallel: boolean): number[] {
+export function encodeWasmJob(arrangement: Gathering, isUnary: boolean, algebra: Algebra, parallel: boolean): number[] {
   const { kernel, groups, unitBytes, alongSums } = arrangement;
   const isInterleaved = unitBytes < algebra.elementBytes;
   const tile = chooseTile(arrangement, isInterleaved, parallel);

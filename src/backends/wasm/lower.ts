@@ -5,7 +5,7 @@ import { algebraOf, type Algebra } from "../../nests/algebra.js";
 import { gatheringOffers, type Gathering } from "../../nests/gathering.js";
 import { atOnce } from "../../nests/gradual.js";
 import { placeValues } from "../../nests/layout.js";
-import { nestOf, type Nest, type View } from "../../nests/nest.js";
+import { nestOf, type Nest, type Place } from "../../nests/nest.js";
 import { withShortSums, type ArrangedNest } from "../../nests/sums.js";
 import type { Target } from "../../nests/target.js";
 import type { Loop } from "../../program/loops.js";
@@ -29,7 +29,7 @@ export function simdAlgebraOf(program: Program): Algebra | undefined {
 
 export type WasmNest = ArrangedNest<Gathering>;
 
-export interface TracedView extends View {
+export interface TracedView extends Place {
   /** A loop over an ordinary array that is summed while it is copied in. */
   readonly traced?: Loop;
 }

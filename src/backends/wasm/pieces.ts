@@ -1,9 +1,9 @@
 // WebAssembly cannot read an ordinary array, so a nest that uses one runs in pieces. Each piece's part of the array
 // is copied through a window, which stays in cache and lets the copying overlap with the arithmetic.
-import type { Loop } from "../../program/loops.js";
 import type { Algebra } from "../../nests/algebra.js";
+import { axesOf, boxCount, elementsTogether, growBox, volume, type Extents } from "../../nests/boxes.js";
 import { reach, SIDES, type Side } from "../../nests/nest.js";
-import { axesOf, boxCount, growBox, runLength, volume, type Box } from "../../nests/boxes.js";
+import type { Loop } from "../../program/loops.js";
 import type { WasmNest } from "./lower.js";
 
 // In cycles.
@@ -22,7 +22,7 @@ export function isCopyBound(nest: WasmNest, outside: readonly Side[], elementByt
 }
 
 /** The extents of a piece. Sums are never cut here: they are short already. */
-export function choosePiece(nest: WasmNest, outside: readonly Side[], elementBytes: number, maxBytes: number): Box {
+export function choosePiece(nest: WasmNest, outside: readonly Side[], elementBytes: number, maxBytes: number): Extents {
   const { loops } = nest;
   const sizes = loops.map((loop) => loop.size);
   if (outsideBytes(nest, outside, elementBytes) <= maxBytes / 128) return sizes;
@@ -33,7 +33,7 @@ export function choosePiece(nest: WasmNest, outside: readonly Side[], elementByt
   const totals = axes.map((own) => volume(sizes, own));
   const start = loops.map(({ size, out }) => (out ? 1 : size));
   const packs = nest.arrangement.kernel === "product";
-  const costOf = (box: Box): number => {
+  const costOf = (box: Extents): number => {
     const pieces = boxCount(loops, box);
     let [cost, windowBytes, movingBytes, copiedBytes] = [pieces * PER_PIECE, 0, 0, 0];
     SIDES.forEach((side, index) => {
@@ -42,7 +42,7 @@ export function choosePiece(nest: WasmNest, outside: readonly Side[], elementByt
       if (!outside.includes(side)) return;
       // An array that every piece needs whole is copied once.
       const copies = elements === totals[index] ? 1 : pieces;
-      cost += (copies * elements * PER_RUN) / runLength(loops, box, axes[index], side);
+      cost += (copies * elements * PER_RUN) / elementsTogether(loops, box, axes[index], side);
       copiedBytes += copies * elements * elementBytes;
       windowBytes += elements * elementBytes;
       if (copies > 1 || pieces === 1) movingBytes += elements * elementBytes;
@@ -63,7 +63,12 @@ export function choosePiece(nest: WasmNest, outside: readonly Side[], elementByt
 }
 
 /** Calls `visit` with the first turn and the extent of each loop, for each piece. The `last` array's parts change least often. */
-export function forEachPiece(loops: readonly Loop[], piece: Box, last: Side, visit: (at: Box, box: Box) => void): void {
+export function forEachPiece(
+  loops: readonly Loop[],
+  piece: Extents,
+  last: Side,
+  visit: (at: Extents, box: Extents) => void,
+): void {
   const slow = axesOf(loops, last);
   const order = [...loops.keys()].filter((axis) => !slow.includes(axis)).concat(slow);
   const at = loops.map(() => 0);
@@ -97,7 +102,7 @@ export interface WindowLayout {
 }
 
 /** Lays out the window that holds a box of one array. */
-export function windowOf(loops: readonly Loop[], box: Box, side: Side, algebra: Algebra): WindowLayout {
+export function windowOf(loops: readonly Loop[], box: Extents, side: Side, algebra: Algebra): WindowLayout {
   const parts = algebra.elementBytes / algebra.scalarBytes;
   const strides = loops.map(() => 0);
   const copy: CopyLoop[] = [{ size: parts, stride: 1, windowStride: 1 }];

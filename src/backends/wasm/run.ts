@@ -1,10 +1,11 @@
+import type { Floats } from "../../core/dtype.js";
 import { REGION_BASES } from "../../kernels/wasm/abi.js";
 import { reserve, type Engine } from "../../kernels/wasm/engine.js";
-import { aligned } from "../../nests/heap.js";
 import { finishPosted } from "../../kernels/wasm/pool.js";
 import type { Algebra } from "../../nests/algebra.js";
-import { ARENA, CONSTANTS, WINDOWS, type Round, type Schedule } from "./schedule.js";
-import { INWARD, OUTWARD, resultArray, sumInward, TOUCH, transfer, type Floats } from "./transfer.js";
+import { aligned } from "../../nests/heap.js";
+import { ARENA, CONSTANTS, WINDOWS, type Round, type WasmSchedule } from "./schedule.js";
+import { INWARD, OUTWARD, resultFloats, sumInward, TOUCH, transfer } from "./transfer.js";
 
 /**
  * Runs a schedule. `arrays` holds the inputs, by buffer, and receives the outputs. While the workers compute one round,
@@ -13,7 +14,7 @@ import { INWARD, OUTWARD, resultArray, sumInward, TOUCH, transfer, type Floats }
 export function runSchedule(
   engine: Engine,
   threads: number,
-  plan: Schedule,
+  plan: WasmSchedule,
   algebra: Algebra,
   constantsStart: number,
   arrays: (Floats | undefined)[],
@@ -67,11 +68,11 @@ function copyOut(
   arrays: (Floats | undefined)[],
   memory: Floats,
   base: number,
-  { lengths }: Schedule,
+  { lengths }: WasmSchedule,
   { elementBytes, scalarBytes }: Algebra,
 ): void {
   for (const { buffer, offset, window, loops } of writes) {
-    const array = (arrays[buffer] ??= resultArray((lengths[buffer] * elementBytes) / scalarBytes, scalarBytes));
+    const array = (arrays[buffer] ??= resultFloats((lengths[buffer] * elementBytes) / scalarBytes, scalarBytes));
     transfer(direction, array, offset, memory, base + window, loops, loops.length - 1);
   }
 }

@@ -1,14 +1,14 @@
 // Plans a whole run: where each buffer lies, and the rounds of copies and jobs. The result holds no memory.
 import * as abi from "../../kernels/wasm/abi.js";
-import { Heap } from "../../nests/heap.js";
-import type { Program } from "../../program/program.js";
 import type { Algebra } from "../../nests/algebra.js";
 import { arrange } from "../../nests/arrange.js";
+import { boxCount, type Extents } from "../../nests/boxes.js";
+import { Heap } from "../../nests/heap.js";
 import { reach, SIDES, type Side } from "../../nests/nest.js";
 import type { Arrangement } from "../../nests/target.js";
-import { boxCount, type Box } from "../../nests/boxes.js";
+import type { Program } from "../../program/program.js";
 import { Handover } from "./handover.js";
-import { encodeJob } from "./job.js";
+import { encodeWasmJob } from "./job.js";
 import { lowerForWasm, WASM, type TracedView, type WasmNest, type WasmNests } from "./lower.js";
 import { choosePiece, forEachPiece, isCopyBound, windowOf, type CopyLoop, type WindowLayout } from "./pieces.js";
 
@@ -53,7 +53,7 @@ export interface Round {
   readonly waits: boolean;
 }
 
-export interface Schedule extends Omit<WasmNests, "nests"> {
+export interface WasmSchedule extends Omit<WasmNests, "nests"> {
   readonly code: Int32Array;
   readonly rounds: readonly Round[];
   readonly arenaBytes: number;
@@ -68,7 +68,7 @@ export function schedule(
   algebra: Algebra,
   constants: ReadonlyMap<number, number>,
   limits: Limits,
-): Schedule {
+): WasmSchedule {
   const lowered = lowerForWasm(program, algebra, constants);
   const outputs = new Set(program.outputs);
   const lastReader: number[] = lowered.lengths.map(() => -1);
@@ -104,7 +104,7 @@ function planRounds(
   isSpent: (buffer: number, nest: number) => boolean,
   algebra: Algebra,
   limits: Limits,
-): Omit<Schedule, "lengths" | "arenaBytes"> {
+): Omit<WasmSchedule, "lengths" | "arenaBytes"> {
   const { elementBytes, scalarBytes } = algebra;
   const parts = elementBytes / scalarBytes;
   const code: number[] = [];
@@ -194,7 +194,7 @@ interface PieceShape {
   readonly windows: { [side in Side]?: WindowLayout };
 }
 
-function shapeOf(nest: WasmNest, box: Box, outside: Side[], algebra: Algebra, limits: Limits): PieceShape {
+function shapeOf(nest: WasmNest, box: Extents, outside: Side[], algebra: Algebra, limits: Limits): PieceShape {
   const windows: PieceShape["windows"] = {};
   for (const side of outside) windows[side] = windowOf(nest.loops, box, side, algebra);
   const loops = nest.loops.map((loop, axis) => {
@@ -210,6 +210,6 @@ function shapeOf(nest: WasmNest, box: Box, outside: Side[], algebra: Algebra, li
   const copyBound = isCopyBound(nest, outside, algebra.elementBytes);
   const parallel =
     arrangement.cycles >= (copyBound ? (boxCount(nest.loops, box) < 8 ? Infinity : 0) : limits.parallelCycles);
-  const job = encodeJob(arrangement, !nest.b, algebra, parallel);
+  const job = encodeWasmJob(arrangement, !nest.b, algebra, parallel);
   return { job, swapped: arrangement.isSwapped, cycles: parallel ? arrangement.cycles : 0, windows };
 }

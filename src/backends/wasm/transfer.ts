@@ -1,7 +1,6 @@
 import { copyBytes, uninitializedBuffer } from "#platform/threads";
+import type { Floats } from "../../core/dtype.js";
 import type { CopyLoop } from "./pieces.js";
-
-export type Floats = Float32Array | Float64Array;
 
 /** Shorter runs are quicker in a loop than through the views that a bulk copy needs. */
 const BULK_FLOATS = 48;
@@ -11,7 +10,7 @@ const PAGE_BYTES = 4096;
 const LARGE_BYTES = 2 ** 13;
 
 /** An array for a result, whose every entry will be written. */
-export function resultArray(floats: number, floatBytes: number): Floats {
+export function resultFloats(floats: number, floatBytes: number): Floats {
   if (floats * floatBytes < LARGE_BYTES) return floatBytes === 4 ? new Float32Array(floats) : new Float64Array(floats);
   const buffer = uninitializedBuffer(floats * floatBytes);
   return floatBytes === 4 ? new Float32Array(buffer) : new Float64Array(buffer);

@@ -14,7 +14,7 @@ import { labelsOf, maskOf, readsOf, type Program } from "../../program/program.j
 import { Contraction, type Call } from "../contraction.js";
 import { SharedIntermediates } from "./cache.js";
 import { nameInputs, nameValues, type Named } from "./naming.js";
-import { letGo, type Entry, type Store } from "./store.js";
+import { letGo, type Kept, type Store } from "./store.js";
 
 /** Runs a call, through its cache if it has one. Files, which may change unseen, pass the cache by. */
 export function runCall(contraction: Contraction, call: Call): MaybePromise<Input[]> {
@@ -49,7 +49,7 @@ function* runShared(store: Store, contraction: Contraction, call: Call): Task<De
   const identities = withConstantInputs(inputCount, call.identities, held);
   const named = nameValues(store, program, nameInputs(store, scope, program, identities, operands));
 
-  const entries = new Map<number, Entry>();
+  const entries = new Map<number, Kept>();
   const storedLabels = (value: number): number[] => entries.get(value)!.axes.map((at) => named[value].canonical[at]);
   const keep = (value: number, result: unknown, bytes: number): void => {
     const axes = labelsOf(program, value).map((label) => named[value].canonical.indexOf(label));
@@ -139,7 +139,7 @@ function unsliced({ program, sliced }: Contraction, values: number[]): number[] 
 }
 
 /** Borrows the stored values nearest to the outputs. Returns the steps that must still run, last first. */
-function borrowHits(store: Store, program: Program, named: readonly Named[], entries: Map<number, Entry>): number[] {
+function borrowHits(store: Store, program: Program, named: readonly Named[], entries: Map<number, Kept>): number[] {
   const inputCount = program.inputs.length;
   const needed = new Set(program.outputs);
   const missing: number[] = [];
@@ -159,7 +159,7 @@ function borrowHits(store: Store, program: Program, named: readonly Named[], ent
 }
 
 /** The outputs still to compute, and the latest intermediates that fit: to ask for more would only raise the peak. */
-function chooseOutputs(program: Program, candidates: number[], hits: Map<number, Entry>, maxBytes: number): number[] {
+function chooseOutputs(program: Program, candidates: number[], hits: Map<number, Kept>, maxBytes: number): number[] {
   const wanted = new Set(program.outputs.filter((value) => !hits.has(value)));
   let room = maxBytes;
   for (const value of candidates) {

@@ -12,7 +12,7 @@ export interface Name {
 }
 
 /** A backend's value. It is freed when the store and every run that borrowed it have let go. */
-export interface Entry {
+export interface Kept {
   readonly free?: (value: unknown) => void;
   readonly value: unknown;
   /** For each stored axis, its position in the name's canonical axis order. */
@@ -20,16 +20,16 @@ export interface Entry {
   holders: number;
 }
 
-export function letGo(entry: Entry): void {
+export function letGo(entry: Kept): void {
   if (--entry.holders === 0) entry.free?.(entry.value);
 }
 
-function letAllGo(entries: Set<Entry>): void {
+function letAllGo(entries: Set<Kept>): void {
   entries.forEach(letGo);
 }
 
 /** A user's backend must hear of each value that is dropped, even with the whole store. */
-let abandoned: FinalizationRegistry<Set<Entry>> | undefined;
+let abandoned: FinalizationRegistry<Set<Kept>> | undefined;
 
 /** Stands for every SharedArrayBuffer, since any two may be the same memory. */
 const SHARED_MEMORY = {};
@@ -42,13 +42,13 @@ export class Store {
   readonly maxBytes: number;
   hits = 0;
   misses = 0;
-  readonly #entries: Lru<Name, Entry>;
+  readonly #entries: Lru<Name, Kept>;
   readonly #names = new Lru<string, Name>(MOST_NAMES, (name) => this.#forget(name));
   readonly #operandIds = new WeakMap<object, number>();
   /** A buffer's name does not end with its life: the buffer may be only a copy of what an operand holds. */
   readonly #memories = new WeakMap<object, Name>();
   /** The entries that must be freed. No finalizer holds any others, as none runs during a synchronous loop. */
-  readonly #owed = new Set<Entry>();
+  readonly #owed = new Set<Kept>();
   readonly #dead = new FinalizationRegistry<string>((key) => this.#names.delete(key));
   #nextId = 0;
 
@@ -111,13 +111,13 @@ export class Store {
   }
 
   /** The caller must `letGo` of what it gets. */
-  borrow(name: Name): Entry | undefined {
+  borrow(name: Name): Kept | undefined {
     const entry = this.#entries.get(name);
     if (entry) entry.holders++;
     return entry;
   }
 
-  keep(name: Name, entry: Entry, bytes: number): void {
+  keep(name: Name, entry: Kept, bytes: number): void {
     if (!name.valid) return;
     entry.holders++;
     if (entry.free) this.#owed.add(entry);

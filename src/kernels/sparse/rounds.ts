@@ -3,15 +3,15 @@ import { EinpathError } from "../../core/errors.js";
 import { groupByKey, hasSoundPointers, type Pattern } from "../../core/sparse.js";
 
 /** The stored blocks from `from` up to `to`, which lie in the rows of blocks from `rowFrom` up to `rowTo`. */
-export interface Span {
+export interface BlockSpan {
   readonly rowFrom: number;
   readonly rowTo: number;
   readonly from: number;
   readonly to: number;
 }
 
-export interface Round extends Span {
-  readonly tasks: readonly Span[];
+export interface SparseRound extends BlockSpan {
+  readonly tasks: readonly BlockSpan[];
 }
 
 /** About what one round copies in and out. Two are in memory at a time. */
@@ -23,7 +23,7 @@ const LONG_ROW = 4096;
 const TASK_TERMS = 2 ** 21;
 
 /** `length` elements of `size` bytes make a dense row. */
-export function roundsOf(pattern: Pattern, length: number, size: number): Round[] {
+export function roundsOf(pattern: Pattern, length: number, size: number): SparseRound[] {
   checkPointers(pattern);
   const { rowPointers, blockShape } = pattern;
   const [height, width] = blockShape;
@@ -32,8 +32,8 @@ export function roundsOf(pattern: Pattern, length: number, size: number): Round[
   const taskBytes = WINDOW_BYTES / TASKS_PER_ROUND;
   const taskBlocks = TASK_TERMS / (height * width * length);
   const longRow = Math.ceil(LONG_ROW / width);
-  const rounds: Round[] = [];
-  let tasks: Span[] = [];
+  const rounds: SparseRound[] = [];
+  let tasks: BlockSpan[] = [];
   let filled = 0;
   const close = (): void => {
     const { rowTo, to } = tasks[tasks.length - 1];

@@ -6,7 +6,7 @@ import type { Control } from "../../core/progress.js";
 import { zeroOf } from "../../core/semiring.js";
 import { storedIn, type Pattern } from "../../core/sparse.js";
 import * as abi from "../wasm/abi.js";
-import { algebraCode } from "../wasm/algebras.js";
+import { productCode } from "../wasm/algebras.js";
 import { copyInto, floatsAt, reserve, type Engine } from "../wasm/engine.js";
 import { withThreads } from "../wasm/pool.js";
 import { Residents } from "../wasm/residents.js";
@@ -24,9 +24,9 @@ const SPEED = 1.5e9;
 
 export const SIMD_SPARSE: SparseKernels = {
   speed({ dtype, semiring }, kind) {
-    const algebra = isFloat(dtype) ? algebraCode(semiring) : undefined;
+    const algebra = isFloat(dtype) ? productCode({ dtype, semiring }) : undefined;
     if (kind === "sampled") return algebra === abi.PLUS_TIMES ? SPEED : undefined;
-    const hasKernel = algebra !== undefined && algebra !== abi.LOG_PLUS && algebra !== abi.TIMES_TIMES;
+    const hasKernel = algebra !== undefined && algebra !== abi.LOG_PLUS;
     return hasKernel && (kind === "product" || kind === "transposed") ? SPEED : undefined;
   },
   compile(step, [, constant]) {
@@ -62,7 +62,7 @@ function contractSimd(
     kernel: kind === "sampled" ? sparse.SAMPLE : scatters ? sparse.SCATTER : sparse.PRODUCT,
     pattern: walked,
     rounds: roundsOf(walked, length, size),
-    algebra: algebraCode(semiring)! + (size >> 3),
+    algebra: productCode({ dtype, semiring })! + (size >> 3),
     zero: zeroOf(semiring, dtype) as number,
     entries: kind === "sampled" ? result : a,
     byRow: kind === "sampled" ? a : scatters ? b : result,

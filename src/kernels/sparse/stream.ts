@@ -7,7 +7,7 @@ import * as abi from "../wasm/abi.js";
 import { copyInto, floatsAt, reserve, type Engine } from "../wasm/engine.js";
 import { finishPosted } from "../wasm/pool.js";
 import * as sparse from "./abi.js";
-import { columnRanges, type Round, type WorkList } from "./rounds.js";
+import { columnRanges, type SparseRound, type WorkList } from "./rounds.js";
 
 /** See abi.ts. Of `entries` and `byRow`, the kernel says which is written, if either. */
 export interface Job {
@@ -15,7 +15,7 @@ export interface Job {
   readonly algebra: number;
   readonly zero: number;
   readonly pattern: Pattern & Partial<WorkList>;
-  readonly rounds: readonly Round[];
+  readonly rounds: readonly SparseRound[];
   readonly entries: Floats;
   readonly byRow: Floats;
   /** Elements in a dense row. */
@@ -31,7 +31,7 @@ const FAR_BYTES = 2 ** 21;
 const SHARED_SCATTER_BYTES = 64;
 
 /** The offsets, within a window, of a round's job, pointers, indices, entries and dense rows, and of its end. */
-function layoutOf({ pattern, entries, length }: Job, round: Round, taskCount: number): number[] {
+function layoutOf({ pattern, entries, length }: Job, round: SparseRound, taskCount: number): number[] {
   const [height, width] = pattern.blockShape;
   const [rows, blocks] = [round.rowTo - round.rowFrom, round.to - round.from];
   const extraRows = round.tasks.filter((task, at) => at > 0 && task.from > pattern.rowPointers[task.rowFrom]).length;
@@ -55,7 +55,7 @@ export function stream(engine: Engine, threads: number, job: Job): void {
   const [size, area, band] = [entries.BYTES_PER_ELEMENT, height * width, height * length];
   const edges =
     kernel === sparse.SCATTER ? columnRanges(pattern, length * size < SHARED_SCATTER_BYTES ? 1 : threads) : undefined;
-  const taskCount = (round: Round): number => (edges ? edges.length - 1 : round.tasks.length);
+  const taskCount = (round: SparseRound): number => (edges ? edges.length - 1 : round.tasks.length);
   const layouts = rounds.map((round) => layoutOf(job, round, taskCount(round)));
   const windowBytes = layouts.reduce((most, layout) => Math.max(most, layout[5]), 0);
   const base = Math.max(engine.residentStart + engine.residents.top, aligned(job.address + job.residentBytes));

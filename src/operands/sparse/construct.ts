@@ -6,7 +6,7 @@ import { groupByKey, type MatrixShape, type Pattern, type Sparse } from "../../c
 import { checkFits } from "../fits.js";
 import { checkShape } from "../shape.js";
 import { kindOf } from "../typed.js";
-import { listOf, MAX_INDEX, readIndices, readPointers, refusal } from "./indices.js";
+import { listOf, MAX_INDEX, operandRefusal, readIndices, readPointers } from "./indices.js";
 
 type Fields = Readonly<Record<string, unknown>>;
 
@@ -18,7 +18,7 @@ export function sparseOf(pattern: Pattern, data: Floats): Sparse {
 function readFields(given: unknown, names: readonly string[], caller: string): Fields {
   const missing = names.find((name) => (given as Fields | null | undefined)?.[name] === undefined);
   if (missing === undefined) return given as Fields;
-  throw refusal(`${caller} takes { ${names.join(", ")} }, but ${missing} is missing from ${describe(given)}.`);
+  throw operandRefusal(`${caller} takes { ${names.join(", ")} }, but ${missing} is missing from ${describe(given)}.`);
 }
 
 function readShape(given: unknown, subject: string): MatrixShape {
@@ -37,7 +37,7 @@ function readShape(given: unknown, subject: string): MatrixShape {
 function readValues(given: unknown, count: number, reason: string, subject: string): Floats {
   const list = listOf(given, subject);
   if (list.length !== count)
-    throw refusal(`${subject} has ${counted(list.length, "entry", "entries")}, but ${reason}.`);
+    throw operandRefusal(`${subject} has ${counted(list.length, "entry", "entries")}, but ${reason}.`);
   const kind = kindOf(list);
   if (kind === "Float32Array" || kind === "Float16Array") return new Float32Array(list as Float32Array);
   if (kind === "Float64Array") return new Float64Array(list as Float64Array);
@@ -45,7 +45,7 @@ function readValues(given: unknown, count: number, reason: string, subject: stri
   for (let at = 0; at < count; at++) {
     const type = typeof list[at];
     if (type !== "number" && type !== "boolean" && type !== "bigint") {
-      throw refusal(`${subject}[${at}] is ${describe(list[at])}, but a sparse matrix holds real numbers.`);
+      throw operandRefusal(`${subject}[${at}] is ${describe(list[at])}, but a sparse matrix holds real numbers.`);
     }
     values[at] = Number(list[at]);
   }
@@ -85,7 +85,7 @@ export function readCoordinates(given: unknown, caller: string): Sparse {
     readIndices(fields[`${name}s`], shape[axis], `${caller}: ${name}s`, `the matrix has ${counted(shape[axis], name)}`),
   );
   if (columns.length !== rows.length) {
-    throw refusal(
+    throw operandRefusal(
       `${caller}: columns has ${counted(columns.length, "entry", "entries")}, but rows has ${rows.length}.`,
     );
   }
@@ -123,7 +123,7 @@ export function readCoordinates(given: unknown, caller: string): Sparse {
 function ones(fields: Fields, count: number, caller: string): Floats {
   const other = Object.keys(fields).find((name) => !["shape", "rows", "columns", "values"].includes(name));
   if (other === undefined) return new Float64Array(count).fill(1);
-  throw refusal(
+  throw operandRefusal(
     `${caller} takes { shape, rows, columns, values? }, but values is missing and ${describe(other)} is given.`,
   );
 }
@@ -144,7 +144,7 @@ function sortRow(order: Int32Array, from: number, to: number, columns: Int32Arra
 /** mathjs keeps compressed columns. */
 export function readMathjsSparse(matrix: object, subject: string): Sparse {
   const { _size, _ptr, _index, _values } = matrix as Fields;
-  if (!_values) throw refusal(`${subject} is a sparse mathjs matrix with a pattern but no values.`);
+  if (!_values) throw operandRefusal(`${subject} is a sparse mathjs matrix with a pattern but no values.`);
   const shape = readShape(_size, subject);
   const { length } = listOf(_index, `${subject}: _index`);
   const pointers = readPointers(_ptr, shape[1], "column", length, `${subject}: _ptr`);

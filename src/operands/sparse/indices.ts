@@ -7,13 +7,13 @@ export type Indices = readonly number[] | TypedArray;
 /** Pointers and indices are 32-bit. */
 export const MAX_INDEX = 2 ** 31 - 1;
 
-export function refusal(message: string): EinpathError {
+export function operandRefusal(message: string): EinpathError {
   return new EinpathError("operand", message);
 }
 
 export function listOf(given: unknown, subject: string): ArrayLike<unknown> {
   if (Array.isArray(given) || kindOf(given)) return given as ArrayLike<unknown>;
-  throw refusal(`${subject} must be an array or a typed array. Got ${describe(given)}.`);
+  throw operandRefusal(`${subject} must be an array or a typed array. Got ${describe(given)}.`);
 }
 
 /** Entry `at` of a list of whole numbers below `end`, which `range` explains. */
@@ -22,7 +22,7 @@ export function indexAt(list: ArrayLike<unknown>, at: number, end: number, subje
   const index = typeof given === "bigint" ? Number(given) : given;
   if (typeof index === "number" && index >= 0 && index < end && Math.floor(index) === index) return index;
   const fault = Number.isInteger(index) ? `out of range: ${range}` : "not a whole number";
-  throw refusal(`${subject}[${at}] is ${describe(given)}, which is ${fault}.`);
+  throw operandRefusal(`${subject}[${at}] is ${describe(given)}, which is ${fault}.`);
 }
 
 /** A checked copy. */
@@ -44,17 +44,18 @@ export function readPointers(
   const { length } = listOf(given, subject);
   if (length !== rows + 1) {
     const needed = `a matrix with ${counted(rows, rowName)} needs ${rows + 1}`;
-    throw refusal(`${subject} has ${counted(length, "entry", "entries")}, but ${needed}.`);
+    throw operandRefusal(`${subject} has ${counted(length, "entry", "entries")}, but ${needed}.`);
   }
   const range = `columnIndices has ${counted(total, "entry", "entries")}`;
   const pointers = new Int32Array(length);
   for (let row = 0; row <= rows; row++) {
     const pointer = (pointers[row] = indexAt(given as Indices, row, total + 1, subject, range));
-    if (row === 0 && pointer > 0) throw refusal(`${subject}[0] is ${pointer}, but must be 0.`);
+    if (row === 0 && pointer > 0) throw operandRefusal(`${subject}[0] is ${pointer}, but must be 0.`);
     if (row > 0 && pointer < pointers[row - 1]) {
-      throw refusal(`${subject}[${row}] is ${pointer}, which is less than the ${pointers[row - 1]} before it.`);
+      throw operandRefusal(`${subject}[${row}] is ${pointer}, which is less than the ${pointers[row - 1]} before it.`);
     }
   }
-  if (pointers[rows] < total) throw refusal(`${subject}[${rows}], the last, is ${pointers[rows]}, but ${range}.`);
+  if (pointers[rows] < total)
+    throw operandRefusal(`${subject}[${rows}], the last, is ${pointers[rows]}, but ${range}.`);
   return pointers;
 }

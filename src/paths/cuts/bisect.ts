@@ -2,7 +2,7 @@ import type { Random } from "../../core/random.js";
 import { TicketHeap } from "../heap.js";
 import { expired, type Watch } from "../watch.js";
 import { annealCut } from "./anneal-cut.js";
-import { edgesByVertex, type Balance, type Cut, type Hypergraph } from "./hypergraph.js";
+import { edgesByVertex, type Balance, type Bisection, type Hypergraph } from "./hypergraph.js";
 import { MovingCut } from "./moving-cut.js";
 
 /** Coarsening stops at this many vertices. */
@@ -103,7 +103,7 @@ function refine(
   sides: Uint8Array,
   { target, slack }: Balance,
   random: Random,
-): Cut {
+): Bisection {
   const { masses } = graph;
   const count = masses.length;
   const cut = new MovingCut(graph, incident, sides);
@@ -167,12 +167,12 @@ function refine(
 }
 
 /** The second wins a tie, so that a search keeps moving. */
-function lighter(a: Cut, b: Cut): Cut {
+function lighter(a: Bisection, b: Bisection): Bisection {
   return a.weight < b.weight ? a : b;
 }
 
 /** Coarsens, splits, and refines at each level on the way back (Karypis and Kumar, 1999). With `start`, improves that. */
-function multilevel(graph: Hypergraph, balance: Balance, random: Random, start?: Uint8Array): Cut {
+function multilevel(graph: Hypergraph, balance: Balance, random: Random, start?: Uint8Array): Bisection {
   const count = graph.masses.length;
   const incident = edgesByVertex(graph);
   if (count > COARSEST) {
@@ -187,7 +187,7 @@ function multilevel(graph: Hypergraph, balance: Balance, random: Random, start?:
   }
   if (start) return refine(graph, incident, start.slice(), balance, random);
   // From one vertex on side 1, refinement grows a region until the sides balance.
-  const grow = (): Cut => {
+  const grow = (): Bisection => {
     const sides = new Uint8Array(count);
     sides[Math.floor(random() * count)] = 1;
     return refine(graph, incident, sides, balance, random);
@@ -203,13 +203,13 @@ export function improveCut(
   attempts: number,
   random: Random,
   watch: Watch,
-): Cut {
+): Bisection {
   const annealed = annealCut(graph, balance, start, attempts * SWEEPS_PER_ATTEMPT, random, watch);
   return lighter(multilevel(graph, balance, random, start), multilevel(graph, balance, random, annealed));
 }
 
 /** A light cut. Half of the attempts are multilevel searches, and the time of the rest goes to improving the best. */
-export function bisect(graph: Hypergraph, balance: Balance, attempts: number, random: Random, watch: Watch): Cut {
+export function bisect(graph: Hypergraph, balance: Balance, attempts: number, random: Random, watch: Watch): Bisection {
   let best = multilevel(graph, balance, random);
   for (let done = 1; done < attempts / 2 && !expired(watch); done++)
     best = lighter(best, multilevel(graph, balance, random));

@@ -19,7 +19,7 @@ export interface Balance {
   readonly slack: number;
 }
 
-export interface Cut {
+export interface Bisection {
   /** The side, 0 or 1, of each vertex. */
   readonly sides: Uint8Array;
   readonly weight: number;

@@ -20,7 +20,7 @@ import {
 import { deliveries } from "./deliveries.js";
 import { digestOf, encodeSpec } from "./spec.js";
 import { keyOf, subscriberCount, upload } from "./store.js";
-import { checkTravels, windowOf } from "./window.js";
+import { checkTravels, queueWindow } from "./window.js";
 
 /** How long Redis may be away, and how long it may be silent, before a run gives up. */
 const RECONNECT_MS = 5000;
@@ -56,7 +56,7 @@ export async function* coordinate(
     const digest = digestOf(spec, work.operands);
     const id = await unlessCancelled(claim(redis, listener, digest), signal);
     const key = keyOf(id);
-    const window = windowOf(queue, redis, id, loop);
+    const window = queueWindow(queue, redis, id, loop);
     tidy = async () => {
       if (isFinished || id !== digest) await redis.unlink(key);
       // The last worker stores its result a moment before it completes its job.

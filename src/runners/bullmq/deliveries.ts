@@ -1,6 +1,6 @@
 import type { Redis } from "ioredis";
 import { batchCount, jobsBefore } from "../../chunks/batches.js";
-import type { Loop } from "../../chunks/loop.js";
+import type { JobLoop } from "../../chunks/loop.js";
 import type { Delivery } from "../../chunks/types.js";
 import { EinpathError } from "../../core/errors.js";
 import type { Log, Server } from "./connection.js";
@@ -9,13 +9,13 @@ import { isFull, keepAlive, putCheckpoint, readCheckpoint, resultFields } from "
 import { batchBytes, type Window } from "./window.js";
 
 /** A run that is in Redis, and whose channel `listener` is subscribed to. */
-export interface Run {
+export interface RedisRun {
   readonly server: Server;
   readonly log: Log;
   readonly redis: Redis;
   readonly listener: Redis;
   readonly key: string;
-  readonly loop: Loop;
+  readonly loop: JobLoop;
   readonly window: Window;
   readonly signal?: AbortSignal;
 }
@@ -27,7 +27,7 @@ const CHECKPOINT_BATCHES = 64;
 const TRANSFER_BYTES = 2 ** 24;
 
 /** What the checkpoint holds, and then each later batch's result, once and in order. */
-export async function* deliveries(run: Run): AsyncGenerator<Delivery> {
+export async function* deliveries(run: RedisRun): AsyncGenerator<Delivery> {
   const { server, log, redis, listener, key, loop, window, signal } = run;
   const total = batchCount(loop);
   const journal = journalOf(loop);
@@ -92,7 +92,7 @@ export async function* deliveries(run: Run): AsyncGenerator<Delivery> {
 }
 
 /** Why queued jobs are not being done, if there is a reason. Neither makes any of the coordinator's commands fail. */
-async function obstacleTo({ server, redis, key }: Run, workers: number): Promise<string | undefined> {
+async function obstacleTo({ server, redis, key }: RedisRun, workers: number): Promise<string | undefined> {
   if (await isFull(redis, key)) {
     return (
       `Waiting for memory: Redis at ${server.address} is full, so no worker can take a job or store a result. ` +

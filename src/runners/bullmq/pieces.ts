@@ -1,7 +1,7 @@
 import { Buffer } from "node:buffer";
 import { foldMove } from "../../chunks/fold.js";
 import { regionsOf } from "../../chunks/jobs.js";
-import type { Loop } from "../../chunks/loop.js";
+import type { JobLoop } from "../../chunks/loop.js";
 import type { Piece } from "../../chunks/types.js";
 import { elementCount } from "../../core/dense.js";
 import { allocate, bytesPerElement, wideOf } from "../../core/dtype.js";
@@ -17,7 +17,7 @@ export function encodePieces(pieces: readonly Piece[]): Buffer {
 }
 
 /** Checks that each piece fills its region, and that its job is from `first` up to `end`. */
-export function decodePieces(bytes: Buffer | null, loop: Loop, first: number, end: number): Piece[] {
+export function decodePieces(bytes: Buffer | null, loop: JobLoop, first: number, end: number): Piece[] {
   const { dtype, sizes } = loop.program;
   check(bytes, "result");
   let at = bytes.indexOf(NEWLINE) + 1;
@@ -45,7 +45,7 @@ interface Journal {
   open(): Piece[];
 }
 
-export function journalOf({ program, levels, roles }: Loop): Journal {
+export function journalOf({ program, levels, roles }: JobLoop): Journal {
   const fold = foldMove(program);
   const closed: Piece[] = [];
   const outputs = roles.map(({ labels, summed }) => ({

@@ -2,7 +2,7 @@ import type { Queue } from "bullmq";
 import type { Redis } from "ioredis";
 import { batchCount } from "../../chunks/batches.js";
 import { regionsOf } from "../../chunks/jobs.js";
-import type { Loop } from "../../chunks/loop.js";
+import type { JobLoop } from "../../chunks/loop.js";
 import { elementCount } from "../../core/dense.js";
 import { bytesPerElement, wideOf } from "../../core/dtype.js";
 import { EinpathError } from "../../core/errors.js";
@@ -11,7 +11,7 @@ import { FORMAT_VERSION } from "./spec.js";
 import { keyOf, presenceChannel, resultFields, subscriberCount, type JobData } from "./store.js";
 
 /** About how many bytes a batch's result takes, at most. */
-export function batchBytes({ program, levels, roles, batchLength }: Loop): number {
+export function batchBytes({ program, levels, roles, batchLength }: JobLoop): number {
   return roles.reduce((total, { labels, summed }) => {
     const regions = regionsOf(levels, labels, program.sizes);
     const width = bytesPerElement(summed.length > 0 ? wideOf(program.dtype) : program.dtype);
@@ -22,7 +22,7 @@ export function batchBytes({ program, levels, roles, batchLength }: Loop): numbe
 /** Redis takes 512 MiB in one value and 1 GiB in one command, and a checkpoint holds several results. */
 const LARGEST_RESULT = 2 ** 27 + 2 ** 16;
 
-export function checkTravels(loop: Loop): void {
+export function checkTravels(loop: JobLoop): void {
   const bytes = batchBytes(loop);
   if (bytes <= LARGEST_RESULT) return;
   throw new EinpathError(
@@ -56,7 +56,7 @@ async function workerCount(queue: Queue, redis: Redis): Promise<number> {
   return Math.max(present, await redis.exists(active.map((id) => `${queue.toKey(id)}:lock`)));
 }
 
-export function windowOf(queue: Queue, redis: Redis, run: string, loop: Loop): Window {
+export function queueWindow(queue: Queue, redis: Redis, run: string, loop: JobLoop): Window {
   const [key, total, affordable] = [keyOf(run), batchCount(loop), Math.floor(WINDOW_BYTES / batchBytes(loop))];
   // BullMQ ignores a job whose id is already on the queue, and forbids ":" in an id.
   const idOf = (batch: number): string => `${run}-${batch}`;

@@ -1,7 +1,7 @@
 import type { Job } from "bullmq";
 import { BACKEND_NAMES, cannotRun, statusOf } from "../../backends/registry.js";
 import { batchCount, loopOfWork } from "../../chunks/batches.js";
-import { startThread } from "../../chunks/thread.js";
+import { startBatchThread } from "../../chunks/thread.js";
 import { checkChoice } from "../../core/choices.js";
 import { counted, EinpathError } from "../../core/errors.js";
 import { briefly, connect, importPeers, isDenial, PERMISSIONS, QUEUE_NAME, serverAt, type Log } from "./connection.js";
@@ -44,7 +44,7 @@ export async function startWorker(options: WorkerOptions): Promise<{ close(): Pr
   });
   // Only the main thread can switch off ONNX Runtime's telemetry.
   process.env.ORT_DISABLE_TELEMETRY ??= "1";
-  let thread = startThread();
+  let thread = startBatchThread();
   const held = new Map<string, { batches: number; lastUse: number }>();
   let computing: Promise<unknown> = Promise.resolve();
 
@@ -53,7 +53,7 @@ export async function startWorker(options: WorkerOptions): Promise<{ close(): Pr
     const { run, batch } = data;
     check(typeof run === "string" && /^[\da-f-]{32,80}$/.test(run) && isIndex(batch), "job");
     if (thread.hasStopped) {
-      thread = startThread();
+      thread = startBatchThread();
       held.clear();
     }
     if (!held.has(run)) {

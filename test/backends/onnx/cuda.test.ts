@@ -11,7 +11,7 @@ import { CPU, CUDA } from "../../../src/backends/onnx/devices.js";
 import { encodeModel } from "../../../src/backends/onnx/encode.js";
 import { resultData } from "../../../src/backends/onnx/executable.js";
 import { onnxBackend } from "../../../src/backends/onnx/index.js";
-import { lower } from "../../../src/backends/onnx/lower.js";
+import { lowerForOnnx } from "../../../src/backends/onnx/lower.js";
 import { installedCpu, openSession, sessionOptions } from "../../../src/backends/onnx/runtime.js";
 import { labelsOf } from "../../../src/program/program.js";
 import { expectRight, programOf, programs } from "./programs.js";
@@ -22,7 +22,7 @@ const ARITHMETIC = /MatMul|Reduce|Mul|Add|Sub/;
 const cudaGraphsOnCpu = {
   compile: (program, constants) => ({
     async run(inputs) {
-      const graph = lower(
+      const graph = lowerForOnnx(
         program,
         { ...CUDA, transposedProducts: (await installedCpu()).transposedProducts },
         constants,
@@ -64,7 +64,7 @@ test("the runtime's optimiser does not join the Transposes again", async () => {
   const folder = mkdtempSync(join(tmpdir(), "einpath-"));
   onTestFinished(() => rmSync(folder, { recursive: true }));
   const optimizedModelFilePath = join(folder, "model.onnx");
-  const graph = lower(reversal, CUDA);
+  const graph = lowerForOnnx(reversal, CUDA);
   const options = { ...sessionOptions(graph, CPU, 1), optimizedModelFilePath };
   await (await InferenceSession.create(encodeModel(graph), options)).release();
 

@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { CPU, cpuOf } from "../../../src/backends/onnx/devices.js";
 import { onnxBackend } from "../../../src/backends/onnx/index.js";
-import { lower } from "../../../src/backends/onnx/lower.js";
+import { lowerForOnnx } from "../../../src/backends/onnx/lower.js";
 import { ARRAYS, elementCount } from "../../support/naive.js";
 import { programOf, programs, runOn } from "./programs.js";
 
@@ -21,7 +21,7 @@ test("a transposed matrix times a vector keeps its transpose", async () => {
 test("no matrix product has an operand of rank below 2", () => {
   fc.assert(
     fc.property(programs(), (program) =>
-      lower(program, CPU)
+      lowerForOnnx(program, CPU)
         .nodes.filter(({ op }) => op.endsWith("MatMul"))
         .every(({ inputs }) => inputs.every(({ dims }) => dims.length >= 2)),
     ),
@@ -37,7 +37,7 @@ test("a runtime before 1.26 is not asked for the float64 FusedMatMul that it lac
     ],
     "float64",
   );
-  const fuses = (version) => lower(program, cpuOf(version)).nodes.some(({ op }) => op === "FusedMatMul");
+  const fuses = (version) => lowerForOnnx(program, cpuOf(version)).nodes.some(({ op }) => op === "FusedMatMul");
   expect(["1.21.0", "1.25.1", "1.26.0", "1.31.1"].map(fuses)).toEqual([false, false, true, true]);
 });
 

@@ -1,15 +1,11 @@
-import { setFlagsFromString } from "node:v8";
-import { runInNewContext } from "node:vm";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { contract, contractAsync, reduce, sharedIntermediates, tensor } from "../../src/index.js";
+import { collect } from "../engine/support.js";
 import { expectSameTensor } from "../support/compare.js";
 import { naiveEinsum } from "../support/naive.js";
 import { filled } from "../support/problems.js";
 import { countingBackend, expectRefusal } from "./helpers.js";
-
-setFlagsFromString("--expose-gc");
-const collect = runInNewContext("gc");
 
 const [a, b, c, d] = [0, 1, 2, 3].map((seed) => filled([3, 3], "float64", seed));
 

@@ -4,13 +4,24 @@ import { jsBackend } from "../../src/backends/js.js";
 import { batchCount, loopOfWork, openBatches } from "../../src/chunks/batches.js";
 import { compileChunks } from "../../src/chunks/run.js";
 import { WAITING } from "../../src/chunks/waiting.js";
+import { contractAsync } from "../../src/index.js";
 import { decodePieces, encodePieces, journalOf } from "../../src/runners/bullmq/pieces.js";
 import { blocksOf, BLOCK_BYTES, decodeSpec, digestOf, encodeSpec } from "../../src/runners/bullmq/spec.js";
 import { download } from "../../src/runners/bullmq/store.js";
 import { fractions, programOf } from "../chunks/support.js";
 import { expectSameTensor } from "../support/compare.js";
+import { filled } from "../support/problems.js";
 import stored from "./run-v1.json";
 import sparseRun from "./run-v2.json";
+
+// prettier-ignore
+const CUTS = [
+  ["ij,jk->ik", [[300, 200], [200, 100]], {backend: "auto", maxMemoryBytes: 60000}, [[[0, 38], [2, 25], [1, 25]], 1]],
+  ["ij,jk->ik", [[300, 200], [200, 100]], {backend: "js", maxMemoryBytes: 60000}, [[[0, 38], [2, 25], [1, 25]], 1]],
+  ["ij,jk->ik", [[300, 200], [200, 100]], {backend: "wasm", maxMemoryBytes: 60000}, [[[0, 38], [2, 25], [1, 25]], 1]],
+  ["ab,bc,ca->", [[40, 50], [50, 60], [60, 40]], {maxIntermediateSize: 1, optimize: false}, [[[0, 1], [2, 1]], 9]],
+  ["ni,nj->ij", [[5000, 8], [5000, 8]], {maxMemoryBytes: 4000, semiring: "log-sum-exp"}, [[[0, 10]], 1]],
+];
 
 const text = JSON.stringify(stored.spec);
 const result = Buffer.concat([Buffer.from(stored.firstResult.header), Buffer.from(stored.firstResult.hex, "hex")]);
@@ -57,6 +68,17 @@ test.each([
     expect.objectContaining({ name: "EinpathError" }),
   );
 });
+
+test.each(CUTS)(
+  "a call is cut as it was when its checkpoints were made: %j",
+  async (equation, shapes, options, cut) => {
+    let work;
+    const runner = { kind: "einpath.runner", run: (given) => ((work = given), (async function* () {})()) };
+    const operands = shapes.map((shape) => filled(shape, "float32"));
+    await contractAsync(equation, ...operands, { ...options, runner });
+    expect([work.chunking, work.batchLength]).toEqual(cut);
+  },
+);
 
 /** A server that holds one run, as far as `download` can tell. */
 function holding(spec, operands) {

@@ -53,7 +53,9 @@ export function* lowerForNative(program: Program, algebra: Algebra, target: Targ
   const jobs: NativeJob[] = [];
   for (const fusion of yield* fuseSteps(lowering, FUSION_LIMITS)) {
     const fused = fusion.cuts.size > 0 ? yield* fusedJobs(lowering, fusion) : undefined;
-    jobs.push(...(fused ?? (yield* stepsTiled(lowering, fusion.values, (value) => places[value], sizes, true))));
+    // Not `??`: the CommonJS build moves its right side into an arrow function, which cannot yield.
+    if (fused) jobs.push(...fused);
+    else jobs.push(...(yield* stepsTiled(lowering, fusion.values, (value) => places[value], sizes, true)));
   }
 
   const { addresses, arenaBytes } = addressesOf(lowering, jobs);

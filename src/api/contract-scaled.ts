@@ -1,8 +1,8 @@
 import { overlaps } from "../core/boxes.js";
-import { elementCount, type Dense } from "../core/dense.js";
+import type { Dense } from "../core/dense.js";
 import { isPlainFill, type Destination } from "../core/destination.js";
 import { drive, settle, type Task } from "../core/drive.js";
-import { bytesPerElement, isInexact, type DType } from "../core/dtype.js";
+import { isInexact, type DType } from "../core/dtype.js";
 import { EinpathError } from "../core/errors.js";
 import { semiringName } from "../core/semiring.js";
 import { isSink, isSource, type Sink, type Source } from "../core/source.js";
@@ -12,7 +12,7 @@ import { compiledFor, planRequest, requestOf, runInMemory, type Request } from "
 import { regrouped, resultShape, splitRequest } from "../engine/grouping.js";
 import { SYNC, type Mode } from "../engine/mode.js";
 import type { ContractOptions } from "../engine/options.js";
-import { deliver, readOut } from "../engine/out.js";
+import { deliver, limitBeside, readOut } from "../engine/out.js";
 import { largestEntry, runRescaled, scaleByPower } from "../engine/scaled.js";
 import type { Operand } from "../operands/read.js";
 import { popOptions } from "./arguments.js";
@@ -115,10 +115,7 @@ function placeOfResult(
   if (maxMemoryBytes === undefined || !out || isSink(out)) return { maxMemoryBytes };
   const isOperand = operands.some((operand) => !isSource(operand) && overlaps(operand.data, out.data));
   if (!isOperand && isPlainFill(out)) return { target: out, maxMemoryBytes };
-  const bytes = elementCount(out.shape) * bytesPerElement(out.dtype);
-  if (bytes < maxMemoryBytes) return { maxMemoryBytes: maxMemoryBytes - bytes };
-  const message = `maxMemoryBytes is ${maxMemoryBytes}, but the result needs ${bytes} bytes, since out cannot be filled in place.`;
-  throw new EinpathError("limit", message);
+  return { maxMemoryBytes: limitBeside(out, maxMemoryBytes) };
 }
 
 // log10(2) in two parts. The first has few bits, so its product with any exponent is exact.

@@ -12,7 +12,7 @@ import { ASYNC } from "../engine/async-mode.js";
 import { evaluate, requestOf } from "../engine/evaluate.js";
 import { SYNC, type Mode } from "../engine/mode.js";
 import type { ContractOptions } from "../engine/options.js";
-import { deliver, finishingSink, readOut } from "../engine/out.js";
+import { deliver, finishingSink, limitBeside, readOut } from "../engine/out.js";
 import type { Operand } from "../operands/read.js";
 import { checkShape } from "../operands/shape.js";
 import { argReduce } from "./arg-reduce.js";
@@ -123,7 +123,9 @@ function reduceIn(mode: Mode, a: unknown, operation: Reduction, options: ReduceO
       ? { data: target.data, dtype, shape: kept.map((axis) => shape[axis]) }
       : undefined;
   const equation = spellEquation([[...shape.keys()]], kept);
-  return andThen(evaluate(equation, { ...request, dtype, semiring, options: { ...options, out } }), (result) => {
+  const maxMemoryBytes = isApart ? limitBeside(target, options.maxMemoryBytes) : options.maxMemoryBytes;
+  const folding = { ...request, dtype, semiring, options: { ...options, out, maxMemoryBytes } };
+  return andThen(evaluate(equation, folding), (result) => {
     if (isSource(result)) return result;
     const data = finish((result as Dense).data);
     return deliver({ data: out ? (out as Dense).data : data, shape: resultShape, dtype }, target, options);

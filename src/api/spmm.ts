@@ -14,7 +14,7 @@ import { Contraction } from "../engine/contraction.js";
 import { evaluate, requestOf, type Request } from "../engine/evaluate.js";
 import { SYNC, type Mode } from "../engine/mode.js";
 import type { ContractOptions } from "../engine/options.js";
-import { deliver, finishingSink, readOut } from "../engine/out.js";
+import { deliver, finishingSink, limitBeside, readOut } from "../engine/out.js";
 import { runCall } from "../engine/sharing/run.js";
 import { promotedDtype } from "../operands/inputs.js";
 import type { Operand } from "../operands/read.js";
@@ -119,7 +119,10 @@ function multiply(mode: Mode, a: unknown, b: unknown, given: unknown, caller: st
     : target && isPlainFill(target)
       ? { data: target.data, shape: resultShape, dtype: request.dtype }
       : undefined;
-  return andThen(evaluate(equation, { ...request, ...arithmetic, options: { ...options, out: filled } }), (result) => {
+  const maxMemoryBytes =
+    target && !filled ? limitBeside(target as Dense, options.maxMemoryBytes) : options.maxMemoryBytes;
+  const reducing = { ...request, ...arithmetic, options: { ...options, out: filled, maxMemoryBytes } };
+  return andThen(evaluate(equation, reducing), (result) => {
     if (isSource(result)) return result;
     const data = filled ? (filled as Dense).data : result.data;
     const rows = { data, shape: resultShape, dtype: result.dtype };
@@ -193,6 +196,7 @@ export function sddmm(pattern: AnySparse, a: Operand, b: Operand, options?: Sddm
   };
   const [entries] = runCall(new Contraction(request.backend, program, []), {
     ...request,
+    options: out?.addsIn ? { ...checked, maxMemoryBytes: limitBeside(out, checked.maxMemoryBytes) } : checked,
     out: out?.addsIn ? undefined : out,
   }) as Input[];
   return new SparseMatrix(withEntries(matrix, deliver(entries, out && { ...out, view: undefined }, options) as Dense));

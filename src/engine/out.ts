@@ -11,7 +11,7 @@ import {
   type Shape,
 } from "../core/dense.js";
 import type { Destination } from "../core/destination.js";
-import { ARRAY_TYPES, type Data } from "../core/dtype.js";
+import { ARRAY_TYPES, bytesPerElement, type Data } from "../core/dtype.js";
 import { describe, EinpathError } from "../core/errors.js";
 import type { Arithmetic } from "../core/semiring.js";
 import { isSink, isSource, type Sink, type Source } from "../core/source.js";
@@ -108,6 +108,15 @@ export function deliver(result: Dense | Source, out?: Destination | Sink, option
   writeInto(out as Destination, result.data);
   SharedIntermediates.storeOf(options?.cache)?.invalidateMemory(data);
   return (view as Tensor | undefined) ?? new Tensor(data, shape, dtype);
+}
+
+/** What `maxMemoryBytes` leaves while the whole result is held beside an array `out`. */
+export function limitBeside({ shape, dtype }: Dense, maxMemoryBytes?: number): number | undefined {
+  if (maxMemoryBytes === undefined) return undefined;
+  const bytes = elementCount(shape) * bytesPerElement(dtype);
+  if (bytes < maxMemoryBytes) return maxMemoryBytes - bytes;
+  const message = `maxMemoryBytes is ${maxMemoryBytes}, but the result needs ${bytes} bytes, since out cannot be filled in place.`;
+  throw new EinpathError("limit", message);
 }
 
 /** A sink of some shape, which changes each box on its way to the file. */

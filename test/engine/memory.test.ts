@@ -136,6 +136,23 @@ test("native reads operands as they lie, and fills out in place", async () => {
   }
 });
 
+test.each([
+  ["reduce", (x, _, options) => einpath.reduce(x, "mean", { ...options, axes: [1], keepDims: true })],
+  ["spmm", (x, w, options) => einpath.spmm(FORMS.sparse(x).operand, w, { ...options, reduce: "max" })],
+  [
+    "sddmm",
+    (x, w, { out, ...options }) =>
+      einpath.sddmm(FORMS.sparse(x).operand, x, w, { ...options, out: { data: out.data, shape: [8192] } }),
+  ],
+])("%s counts a result that it holds beside out", (_, call) => {
+  const [x, w] = [filled([8192, 1], "float64", 1), filled([1, 1], "float64", 2)];
+  const [out, expected] = [filled(x.shape, "float64", 3), filled(x.shape, "float64", 3)];
+  expectRefusal(() => call(x, w, { out, accumulate: true, maxMemoryBytes: LIMIT }), "limit", /in place/);
+  call(x, w, { out, accumulate: true, maxMemoryBytes: out.data.byteLength + LIMIT });
+  call(x, w, { out: expected, accumulate: true });
+  expectSameTensor(out, expected);
+});
+
 test("argContract is refused if its steps would pass the limit, and runs in slices", () => {
   const x = filled([100, 100], "float64");
   const options = { semiring: "max-plus", maxMemoryBytes: LIMIT };

@@ -15,7 +15,7 @@ import { asRearranged, resultShape, runGrouped, splitRequest } from "./grouping.
 import type { Mode } from "./mode.js";
 import type { ContractOptions } from "./options.js";
 import { deliver, readOut } from "./out.js";
-import { plan, programOf, TO_RUN, type Planned } from "./planning.js";
+import { plan, programOf, TO_RUN, TO_SEND, type Planned } from "./planning.js";
 import { dtypeFor, refuseNegatives, semiringOf } from "./semirings.js";
 import { runCall } from "./sharing/run.js";
 
@@ -35,7 +35,7 @@ export function requestOf(mode: Mode, identities: readonly unknown[], options: C
 }
 
 export function planRequest(equation: unknown, { mode, operands, options }: Request): MaybePromise<Planned> {
-  return plan(mode, equation, operands, options, TO_RUN);
+  return plan(mode, equation, operands, options, options.runner ? TO_SEND : TO_RUN);
 }
 
 /** Plans, compiles and runs. */

@@ -1,6 +1,13 @@
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
-import { contract, contractExpression, csrFromCoo, sharedIntermediates, subarray } from "../../src/index.js";
+import {
+  contract,
+  contractAsync,
+  contractExpression,
+  csrFromCoo,
+  sharedIntermediates,
+  subarray,
+} from "../../src/index.js";
 import { BACKENDS } from "../support/backends.js";
 import { expectSameTensor } from "../support/compare.js";
 import { elementCount, naiveEinsum } from "../support/naive.js";
@@ -170,4 +177,18 @@ test("what null does not allow is refused", () => {
   expect(() => contractExpression("ab", [[null]])).toThrow("has 1 axis");
   expect(() => contractExpression("ab", [[null, -1]])).toThrow("whole numbers");
   expect(() => contractExpression("a", [[null]], { maxIntermediateSize: 4 })).toThrow("maxMemoryBytes");
+});
+
+test("a runner gets the order for the exact sizes, which names its checkpoints", async () => {
+  const sizes = { a: 290, b: 470, c: 691, d: 466 };
+  const terms = ["ab", "ac", "ad", "bc", "bd", "cd"];
+  const operands = terms.map(([row, column]) => ({
+    data: new Int32Array(sizes[row] * sizes[column]),
+    shape: [sizes[row], sizes[column]],
+  }));
+  const run = ({ program }) => {
+    throw program.steps.map(({ args }) => args.join()).join(" ");
+  };
+  const running = contractAsync(`${terms}->`, ...operands, { runner: { kind: "einpath.runner", run } });
+  await expect(running).rejects.toBe("1,5 3,6 4,7 0,8 2,9");
 });

@@ -16,7 +16,9 @@ import { withConstantInputs } from "./stepwise.js";
 /** A dense backend that takes sparse operands too. */
 export function withSparse(dense: Backend<Dense>, kernels?: SparseKernels): Backend<Dense> {
   const speed: Speed = (arithmetic, kind = "dense") =>
-    kind === "dense" ? dense.traits.speed(arithmetic) : (kernels?.speed(arithmetic, kind) ?? plainSpeed(arithmetic));
+    kind === "dense"
+      ? dense.traits.speed(arithmetic)
+      : (kernels?.speed(arithmetic, kind) ?? plainSpeed(arithmetic, kind));
   return {
     ...dense,
     traits: { ...dense.traits, speed, takesSparse: true },

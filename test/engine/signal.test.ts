@@ -152,3 +152,12 @@ describe("overlapping searches", () => {
     expect((await same).path.length).toBe(800);
   });
 });
+
+test("a product of two sparse matrices in plain loops is cut into pieces of a few million terms", async () => {
+  const { operand } = FORMS.sparse(filled([300, 300], "float64"));
+  const onProgress = ({ phase, total }) => {
+    if (phase === "run") throw total;
+  };
+  const pieces = await contractAsync("ij,jk->ik", operand, operand, { backend: "wasm", onProgress }).catch(Number);
+  expect(300 ** 3 / pieces).toBeLessThan(4e6);
+});

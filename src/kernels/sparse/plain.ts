@@ -5,6 +5,7 @@ import { isComplex, isFloat, type Data, type DType } from "../../core/dtype.js";
 import { shapeOf } from "../../core/network.js";
 import { isSumProduct, zeroOf, type Arithmetic, type Semiring } from "../../core/semiring.js";
 import { forEachEntry, storedIn, type Pattern, type Visit } from "../../core/sparse.js";
+import type { StepKind } from "../../program/arrange.js";
 import { labelStrides, mergeLoops, type Loop } from "../../program/loops.js";
 import type { Program } from "../../program/program.js";
 import { arithmeticOf } from "../js/arithmetic.js";
@@ -18,9 +19,9 @@ interface Side {
 /** A float32 result up to this size is summed in double precision: few sums means long ones. */
 export const WIDE_SUMS = 2 ** 16;
 
-/** Multiply-adds per second. Only ordinary sums of floats avoid calls for each term. */
-export function plainSpeed({ dtype, semiring }: Arithmetic): number {
-  return isSumProduct(semiring) && isFloat(dtype) ? 2e8 : 2e7;
+/** Multiply-adds per second. Only ordinary sums of floats avoid calls for each term, and a join never does. */
+export function plainSpeed({ dtype, semiring }: Arithmetic, kind: StepKind): number {
+  return kind !== "paired" && isSumProduct(semiring) && isFloat(dtype) ? 2e8 : 2e7;
 }
 
 type Run = (a: number, b: number, out: number) => void;

@@ -2,7 +2,7 @@ import { formatShape, type Shape } from "../core/dense.js";
 import { counted, type EinpathError } from "../core/errors.js";
 import { MAX_RANK, overLimit } from "../core/limits.js";
 import type { Label, Network } from "../core/network.js";
-import { ELLIPSIS, quote, spansOf, type ParsedEquation, type Span, type Term } from "./equation.js";
+import { ELLIPSIS, quote, textSpansOf, type ParsedEquation, type Span, type ParsedTerm } from "./equation.js";
 import { refusal, WORDS_HINT } from "./refusal.js";
 
 /** One of the caller's labels, or one axis of the ellipsis, and the axis that settled its size. */
@@ -83,7 +83,7 @@ export function checkOperandCount(equation: ParsedEquation, given: number): void
     "operand",
     `The equation has ${counted(inputs.length, "input term")}, but got ${counted(given, "operand")}.${hint}`,
     equation,
-    given < inputs.length ? spansOf(inputs[given]) : [],
+    given < inputs.length ? textSpansOf(inputs[given]) : [],
   );
 }
 
@@ -94,7 +94,7 @@ function ellipsisRankOf(equation: ParsedEquation, operand: number, shape: Shape)
   const labelCount = term.labels.length - Number(hasEllipsis);
   if (hasEllipsis ? shape.length >= labelCount : shape.length === labelCount) return shape.length - labelCount;
 
-  const spans = spansOf(term);
+  const spans = textSpansOf(term);
   const words = spans.length > 0 && !equation.words ? equation.text!.slice(...spans[0]).split(/\s+/) : [];
   const fitsAsWords = words.length === shape.length && words.some((word) => word.length > 2);
   throw refusal(
@@ -107,14 +107,14 @@ function ellipsisRankOf(equation: ParsedEquation, operand: number, shape: Shape)
 }
 
 /** The position in a term of the label, or the ellipsis, that names an axis. */
-function positionOf(term: Term, shape: Shape, axis: number): number {
+function positionOf(term: ParsedTerm, shape: Shape, axis: number): number {
   const dots = term.labels.length === shape.length ? -1 : term.labels.indexOf(ELLIPSIS);
   return dots < 0 || axis < dots ? axis : Math.max(dots, axis - shape.length + term.labels.length);
 }
 
 function spansOfAxis(equation: ParsedEquation, operand: number, shape: Shape, axis: number): Span[] {
   const term = equation.inputs[operand];
-  return spansOf(term, positionOf(term, shape, axis));
+  return textSpansOf(term, positionOf(term, shape, axis));
 }
 
 function diagonalConflict(

@@ -25,7 +25,7 @@ export interface Group {
   readonly spans: readonly Span[];
 }
 
-export interface Term {
+export interface ParsedTerm {
   /** Those in groups too. */
   readonly labels: readonly Label[];
   /** Where each label starts in the text. Empty for a structured equation. */
@@ -42,12 +42,12 @@ export interface EquationText {
 
 /** A well-formed equation whose output is explicit. It knows nothing of shapes. */
 export interface ParsedEquation extends EquationText {
-  readonly inputs: readonly Term[];
-  readonly output: Term;
+  readonly inputs: readonly ParsedTerm[];
+  readonly output: ParsedTerm;
 }
 
 /** The span of one label of a term, or of the whole term, in a list that is empty if there is no text. */
-export function spansOf(term: Term, position?: number): Span[] {
+export function textSpansOf(term: ParsedTerm, position?: number): Span[] {
   const first = position ?? 0;
   const last = position ?? term.starts.length - 1;
   if (term.starts.length === 0) return [];

@@ -9,11 +9,11 @@ import {
   ELLIPSIS,
   givenSize,
   quote,
-  spansOf,
+  textSpansOf,
   type Group,
   type ParsedEquation,
   type Sizes,
-  type Term,
+  type ParsedTerm,
 } from "./equation.js";
 import { inferSizes, type NamedAxis } from "./infer.js";
 import { refusal } from "./refusal.js";
@@ -72,11 +72,11 @@ function splitInto(parts: readonly Shape[]): Split {
 }
 
 /** A term's groups, and each other label as a group of its own. */
-function axesOf(term: Term): Group[] {
+function axesOf(term: ParsedTerm): Group[] {
   const axes: Group[] = [];
   let at = 0;
   const reach = (end: number): void => {
-    for (; at < end; at++) axes.push({ from: at, to: at + 1, spans: spansOf(term, at) });
+    for (; at < end; at++) axes.push({ from: at, to: at + 1, spans: textSpansOf(term, at) });
   };
   for (const group of term.groups) {
     reach(group.from);
@@ -128,7 +128,7 @@ function checkGivenSizes(equation: ParsedEquation, network: Network, sizes: Size
     if (given === size) continue;
     const term = terms.find(({ labels }) => labels.includes(name))!;
     const message = `Label ${quote(name)} has size ${size} in the operands, but ${given} in the option sizes.`;
-    throw refusal("shape", message, equation, spansOf(term, term.labels.indexOf(name)));
+    throw refusal("shape", message, equation, textSpansOf(term, term.labels.indexOf(name)));
   }
 }
 

@@ -5,12 +5,12 @@ import {
   ELLIPSIS,
   givenSize,
   quote,
-  spansOf,
+  textSpansOf,
   type EquationText,
   type Group,
   type ParsedEquation,
   type Sizes,
-  type Term,
+  type ParsedTerm,
 } from "./equation.js";
 import { refusal } from "./refusal.js";
 import { scan } from "./scan.js";
@@ -33,7 +33,7 @@ export function parse(equation: unknown, words: boolean = false, sizes?: Sizes):
   return { ...source, inputs, output: output ?? implicitOutput(occurrences) };
 }
 
-function readStructured(equation: unknown): { inputs: Term[]; output?: Term } {
+function readStructured(equation: unknown): { inputs: ParsedTerm[]; output?: ParsedTerm } {
   const { inputs, output, ...rest } = (equation ?? {}) as { inputs?: unknown; output?: unknown };
   if (!Array.isArray(inputs)) {
     throw new EinpathError(
@@ -56,7 +56,7 @@ function readStructured(equation: unknown): { inputs: Term[]; output?: Term } {
   };
 }
 
-function readTerm(axes: unknown, subject: string): Term {
+function readTerm(axes: unknown, subject: string): ParsedTerm {
   if (!Array.isArray(axes)) {
     throw new EinpathError("equation", `${subject} needs a list of labels, but has ${describe(axes)}.`);
   }
@@ -83,37 +83,42 @@ function readTerm(axes: unknown, subject: string): Term {
   return { labels, starts: [], groups };
 }
 
-function checkNoGroupedEllipsis({ labels, groups }: Term, operand: number, source: EquationText): void {
+function checkNoGroupedEllipsis({ labels, groups }: ParsedTerm, operand: number, source: EquationText): void {
   const group = groups.find(({ from, to }) => labels.slice(from, to).includes(ELLIPSIS));
   if (!group) return;
   const message = `Operand ${operand} has an ellipsis in a group, so nothing says how to split that axis. Only the output can.`;
   throw refusal("equation", message, source, group.spans);
 }
 
-function checkOneEllipsis(term: Term, subject: string, source: EquationText): void {
+function checkOneEllipsis(term: ParsedTerm, subject: string, source: EquationText): void {
   const first = term.labels.indexOf(ELLIPSIS);
   const last = term.labels.lastIndexOf(ELLIPSIS);
   if (first === last) return;
-  const spans = [...spansOf(term, first), ...spansOf(term, last)];
+  const spans = [...textSpansOf(term, first), ...textSpansOf(term, last)];
   throw refusal("equation", `${subject} has more than one ellipsis.`, source, spans);
 }
 
-function checkOutput(output: Term, occurrences: ReadonlyMap<Label, number>, source: EquationText, sizes?: Sizes): void {
+function checkOutput(
+  output: ParsedTerm,
+  occurrences: ReadonlyMap<Label, number>,
+  source: EquationText,
+  sizes?: Sizes,
+): void {
   checkOneEllipsis(output, "The output", source);
   output.labels.forEach((label, position) => {
     const first = output.labels.indexOf(label);
     if (first < position) {
-      const spans = [...spansOf(output, first), ...spansOf(output, position)];
+      const spans = [...textSpansOf(output, first), ...textSpansOf(output, position)];
       throw refusal("equation", `Output label ${quote(label)} is repeated.`, source, spans);
     }
     if (label !== ELLIPSIS && !occurrences.has(label) && givenSize(sizes, label) === undefined) {
       const message = `Output label ${quote(label)} is in no operand. To repeat the result along it, give it in the option sizes.`;
-      throw refusal("equation", message, source, spansOf(output, position));
+      throw refusal("equation", message, source, textSpansOf(output, position));
     }
   });
 }
 
-function implicitOutput(occurrences: ReadonlyMap<Label, number>): Term {
+function implicitOutput(occurrences: ReadonlyMap<Label, number>): ParsedTerm {
   const once = [...occurrences.keys()].filter((label) => label !== ELLIPSIS && occurrences.get(label) === 1);
   if (once.length > MAX_RANK) throw overLimit("The implicit output", MAX_RANK, "axes");
   return { labels: [ELLIPSIS, ...once.sort(compareLabels)], starts: [], groups: [] };

@@ -1,5 +1,5 @@
 import { MAX_OPERANDS, MAX_RANK, overLimit } from "../core/limits.js";
-import { ELLIPSIS, type EquationText, type Group, type Term } from "./equation.js";
+import { ELLIPSIS, type EquationText, type Group, type ParsedTerm } from "./equation.js";
 import { refusal } from "./refusal.js";
 
 // Tokens: an arrow, an ellipsis, a reserved character, or a label. What lies between them is ASCII whitespace.
@@ -16,7 +16,7 @@ const STRAY: Readonly<Record<string, string>> = {
 };
 
 /** Splits an equation's text into terms. */
-export function scan(text: string, words: boolean): { inputs: Term[]; output?: Term } {
+export function scan(text: string, words: boolean): { inputs: ParsedTerm[]; output?: ParsedTerm } {
   const source: EquationText = { text, words };
   const newTerm = (): { labels: string[]; starts: number[]; groups: Group[] } => ({
     labels: [],
@@ -25,7 +25,7 @@ export function scan(text: string, words: boolean): { inputs: Term[]; output?: T
   });
   let term = newTerm();
   const inputs = [term];
-  let output: Term | undefined;
+  let output: ParsedTerm | undefined;
   let open: { from: number; start: number } | undefined;
   const checkClosed = (): void => {
     if (open) throw refusal("equation", `This "(" is never closed.`, source, [[open.start, open.start + 1]]);

@@ -1,7 +1,7 @@
 // Complex numbers on real operators. A term's real and imaginary parts lie along one more label, `part`.
 import type { Edge } from "./graph.js";
 import { permute } from "./permute.js";
-import { plainFactor, type Factor, type Factoring } from "./product.js";
+import { plainFactor, type ProductFactor, type Factoring } from "./product.js";
 import { foldHalves, slice } from "./reduce.js";
 import { among, around, divisorBetween, elementsIn, newLabel, without, type Lowering, type OnnxTerm } from "./term.js";
 
@@ -17,7 +17,7 @@ export function complexFactoring(lowering: Lowering, part: number): Factoring {
   };
 }
 
-function stackedFactor(lowering: Lowering, term: OnnxTerm, part: number, stack: number): Factor {
+function stackedFactor(lowering: Lowering, term: OnnxTerm, part: number, stack: number): ProductFactor {
   const { graph } = lowering;
   const plain = plainFactor(lowering, term);
   return {

@@ -22,14 +22,14 @@ import {
 } from "./term.js";
 
 /** An operand that is laid out once the product has chosen an order for it. */
-export interface Factor extends ProductSide {
+export interface ProductFactor extends ProductSide {
   arrange(order: readonly number[]): Edge;
 }
 
 /** Makes factors of two terms, the larger first. Complex products supply their own. */
-export type Factoring = (larger: OnnxTerm, smaller: OnnxTerm) => [Factor, Factor];
+export type Factoring = (larger: OnnxTerm, smaller: OnnxTerm) => [ProductFactor, ProductFactor];
 
-export function plainFactor(lowering: Lowering, term: OnnxTerm): Factor {
+export function plainFactor(lowering: Lowering, term: OnnxTerm): ProductFactor {
   const { type, constant } = term.edge;
   return {
     labels: term.labels,
@@ -62,7 +62,7 @@ export function multiply(
   return reduceTo(lowering, result, kept, "add");
 }
 
-function emitMul(lowering: Lowering, sides: readonly Factor[], { order }: MulLayout): OnnxTerm {
+function emitMul(lowering: Lowering, sides: readonly ProductFactor[], { order }: MulLayout): OnnxTerm {
   const axes = broadcastAxes(order, sides);
   const inputs = sides.map((side) =>
     lowering.graph.view(side.arrange(among(order, side.labels)), dimsOf(lowering, axes, side.labels)),
@@ -70,11 +70,11 @@ function emitMul(lowering: Lowering, sides: readonly Factor[], { order }: MulLay
   return { edge: lowering.graph.apply("Mul", inputs, dimsOf(lowering, axes, order)), labels: order };
 }
 
-function emitMatMul(lowering: Lowering, sides: readonly Factor[], layout: MatMulLayout): OnnxTerm {
+function emitMatMul(lowering: Lowering, sides: readonly ProductFactor[], layout: MatMulLayout): OnnxTerm {
   const { left, outer, m, k, n, transA, transB } = layout;
   const batchAxes = broadcastAxes(outer, sides);
   // Always two matrix axes, even of size 1: FusedMatMul ignores a transpose when an operand has rank 1.
-  const matrix = (side: Factor, rows: readonly number[], columns: readonly number[]): Edge => {
+  const matrix = (side: ProductFactor, rows: readonly number[], columns: readonly number[]): Edge => {
     const batch = among(outer, side.labels);
     const dims = dimsOf(lowering, [...(batch.length > 0 ? batchAxes : []), rows, columns], side.labels);
     return lowering.graph.view(side.arrange([...batch, ...rows, ...columns]), dims);

@@ -5,14 +5,14 @@ import { labelUnions, nodeLabels, type Schedule, type Tree } from "../../plan/tr
 import { ELEMENTS_PER_SECOND } from "../../program/cost.js";
 import { networkOf, type Product } from "./terms.js";
 
-export interface Order {
+export interface SumOrder {
   readonly tree: Tree;
   readonly seconds: number;
   /** Elements in its largest dense array, factors and result included. */
   readonly largest: number;
 }
 
-export type OrderOf = (product: Product) => Task<Order>;
+export type OrderOf = (product: Product) => Task<SumOrder>;
 
 /** Starting one contraction. */
 const CALL_SECONDS = 5e-6;
@@ -23,7 +23,7 @@ export function orders(
   densities: ReadonlyMap<number, number>,
   speed: number,
 ): OrderOf {
-  const known = new Map<string, Order>();
+  const known = new Map<string, SumOrder>();
   return function* (product) {
     const network = networkOf(product, densities);
     const { inputs, output, sizes } = network;
@@ -36,7 +36,7 @@ export function orders(
   };
 }
 
-function priced(network: Network, tree: Tree, speed: number): Order {
+function priced(network: Network, tree: Tree, speed: number): SumOrder {
   const { inputs, sizes, densities } = network;
   const [labels, unionOf] = [nodeLabels(network, tree), labelUnions(network)];
   const densityOf = (node: number): number => densities?.[node] ?? 1;

@@ -48,7 +48,7 @@ export function keptBy(part: readonly Factor[], { factors, output }: Product): n
   return labelsIn(part).filter((label) => needed.has(label));
 }
 
-export interface Spelling {
+export interface TermSpelling {
   /** Equal keys mean equal factors, joined in the same way, with the same roles. */
   readonly key: string;
   /** The labels that have a role, in an order that depends on the key alone. */
@@ -64,7 +64,7 @@ const ROUNDS = 3;
  * label that is not just summed. They are ordered by colour refinement, and a tie is broken by giving one factor a
  * colour of its own (McKay and Piperno, "Practical graph isomorphism, II", 2014), with no backtracking.
  */
-export function spell(factors: readonly Factor[], roles: ReadonlyMap<number, number>): Spelling {
+export function spell(factors: readonly Factor[], roles: ReadonlyMap<number, number>): TermSpelling {
   let colours = factors.map(({ value }) => value);
   const hasTie = (colour: number, at: number): boolean => colours.indexOf(colour) < at;
   if (new Set(colours).size < colours.length) colours = refined(factors, roles, colours);
@@ -86,7 +86,7 @@ export function spell(factors: readonly Factor[], roles: ReadonlyMap<number, num
 }
 
 /** The same for any order of the result's axes. */
-export function spellProduct({ factors, output }: Pick<Product, "factors" | "output">): Spelling {
+export function spellProduct({ factors, output }: Pick<Product, "factors" | "output">): TermSpelling {
   return spell(factors, new Map(output.map((label) => [label, 1])));
 }
 

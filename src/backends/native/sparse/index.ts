@@ -23,7 +23,7 @@ import {
   productJobs,
   sampleJobs,
   scatterJobs,
-  type Setting,
+  type SparseSetting,
   type SparseJob,
 } from "./jobs.js";
 
@@ -59,7 +59,7 @@ export function nativeSparse(loaded: () => NativeKernels, yields: boolean): Spar
   };
 }
 
-function sparseAlgebra({ dtype, semiring }: Arithmetic): Setting["algebra"] | undefined {
+function sparseAlgebra({ dtype, semiring }: Arithmetic): SparseSetting["algebra"] | undefined {
   if (isFloat(dtype) && semiring.add === "min" && semiring.mul === "multiply") return "min-times";
   const kind = algebraOf({ dtype, semiring, steps: [{ args: [0, 1], labels: [] }] })?.kind;
   return kind === "plus-times" || (isFloat(dtype) && kind !== "times-times") ? kind : undefined;
@@ -82,7 +82,7 @@ interface Lowered {
   readonly count: number;
 }
 
-type Basis = Omit<Setting, "pattern" | "length">;
+type Basis = Omit<SparseSetting, "pattern" | "length">;
 
 function lower(step: SparseStep, basis: Basis, args: readonly Dense[], pattern: Pattern, control: Control): Lowered {
   const { kind, terms, labels, sizes, dtype } = step;
@@ -90,7 +90,7 @@ function lower(step: SparseStep, basis: Basis, args: readonly Dense[], pattern: 
   const lowered = (
     first: Entries,
     second: Data,
-    jobsOf: (setting: Setting) => SparseJob[],
+    jobsOf: (setting: SparseSetting) => SparseJob[],
     { order = NONE, other }: { order?: Int32Array; other?: Pattern } = {},
   ): Lowered => {
     const length = other ? other.shape[1] : elementCount(args[1].shape.slice(1));
@@ -108,7 +108,7 @@ function lower(step: SparseStep, basis: Basis, args: readonly Dense[], pattern: 
     return lowered(first, second.data, pairJobs, { other: second.pattern });
   }
   const [matrix, dense] = [{ pattern, data: args[0].data }, args[1].data];
-  const product = (setting: Setting): SparseJob[] => productJobs(setting, false);
+  const product = (setting: SparseSetting): SparseJob[] => productJobs(setting, false);
   if (kind !== "transposed") return lowered(matrix, dense, kind === "sampled" ? sampleJobs : product);
   if (elementCount(pattern.blockShape) > 1) {
     const list = byColumns(pattern);

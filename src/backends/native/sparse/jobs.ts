@@ -8,7 +8,7 @@ import type { Machine } from "../../../nests/target.js";
 import { rangesOf, spansOf, type SpanCosts } from "./spans.js";
 
 /** What all the jobs of a step share. */
-export interface Setting {
+export interface SparseSetting {
   readonly machine: Machine;
   readonly dtype: DType;
   readonly algebra: (typeof abi.SPARSE_ALGEBRAS)[number];
@@ -45,17 +45,17 @@ const SHARED_SCATTER_BYTES = 32;
 
 const blockRowsOf = ({ shape, blockShape }: Pattern, axis: number): number => shape[axis] / blockShape[axis];
 
-function isFar({ machine, dtype, pattern, length }: Setting): boolean {
+function isFar({ machine, dtype, pattern, length }: SparseSetting): boolean {
   return pattern.shape[1] * length * bytesPerElement(dtype) > 4 * machine.level2Bytes;
 }
 
 /** To move or multiply some lanes of one dense row. */
-function laneCycles({ dtype, algebra }: Setting, lanes: number): number {
+function laneCycles({ dtype, algebra }: SparseSetting, lanes: number): number {
   return Math.ceil((lanes * bytesPerElement(dtype)) / 32) * (algebra === "log-plus" ? 30 : 1);
 }
 
 /** As even as they can be, in whole panels of 256 bytes. */
-function lanesOf({ dtype, length }: Setting, mostBytes: number): number {
+function lanesOf({ dtype, length }: SparseSetting, mostBytes: number): number {
   const width = bytesPerElement(dtype);
   const tiles = Math.ceil((length * width) / mostBytes);
   return Math.min(length, (Math.ceil((length * width) / tiles / 256) * 256) / width);
@@ -71,7 +71,7 @@ function cyclesOf(spans: readonly number[], costs: SpanCosts): number {
 
 /** A job for each part of the longest row. `dearest` is the most that one block can cost. */
 function byRows(
-  { pattern, length }: Setting,
+  { pattern, length }: SparseSetting,
   step: SparseJob["step"],
   lanes: number,
   costs: SpanCosts,
@@ -92,7 +92,7 @@ function byRows(
 }
 
 /** For some rows of each block. Blocks reuse what they load, so a term costs less than in a lone entry. */
-function blockCosts(setting: Setting, lanes: number): SpanCosts {
+function blockCosts(setting: SparseSetting, lanes: number): SpanCosts {
   const [whole, width] = setting.pattern.blockShape;
   const height = Math.min(whole, abi.MAX_BLOCK_ROWS);
   const cycles = laneCycles(setting, lanes);
@@ -100,7 +100,7 @@ function blockCosts(setting: Setting, lanes: number): SpanCosts {
   return { row: 20 + height * cycles, block: isFar(setting) ? 2 * block + 20 : block };
 }
 
-export function productJobs(setting: Setting, isFlipped: boolean): SparseJob[] {
+export function productJobs(setting: SparseSetting, isFlipped: boolean): SparseJob[] {
   const [height, width] = setting.pattern.blockShape;
   const step = isFlipped ? "flipped blocks" : height * width > 1 ? "blocks" : "gather";
   const lanes = lanesOf(setting, TILE_BYTES);
@@ -108,7 +108,7 @@ export function productJobs(setting: Setting, isFlipped: boolean): SparseJob[] {
 }
 
 /** Each entry is written once, so the parts of long rows can all go together. */
-export function sampleJobs(setting: Setting): SparseJob[] {
+export function sampleJobs(setting: SparseSetting): SparseJob[] {
   const { length } = setting;
   const { block } = blockCosts(setting, length);
   const jobs = byRows(setting, "sample", length, { row: 10, block }, (block * LONG_ROW_CYCLES) / TASK_CYCLES);
@@ -117,12 +117,12 @@ export function sampleJobs(setting: Setting): SparseJob[] {
   ];
 }
 
-export function divideJobs(setting: Setting): SparseJob[] {
+export function divideJobs(setting: SparseSetting): SparseJob[] {
   const lanes = lanesOf(setting, TASK_CYCLES);
   return byRows(setting, "divide", lanes, { row: blockCosts(setting, lanes).row, block: 0 });
 }
 
-export function pairJobs(setting: Setting): SparseJob[] {
+export function pairJobs(setting: SparseSetting): SparseJob[] {
   const { length } = setting;
   const { rowPointers, columnIndices, shape } = setting.other!;
   const term = 2 * laneCycles(setting, 1);
@@ -140,7 +140,7 @@ export function pairJobs(setting: Setting): SparseJob[] {
  * A job for each span, in which each thread owns a range of the result's rows. Each of those gets its terms in the
  * order of the matrix's rows, so the number of ranges changes no bit.
  */
-export function scatterJobs(setting: Setting, threads: number): SparseJob[] {
+export function scatterJobs(setting: SparseSetting, threads: number): SparseJob[] {
   const { pattern, length, dtype } = setting;
   const [rows, columns] = pattern.shape;
   const rowCycles = laneCycles(setting, length);
@@ -175,7 +175,7 @@ export function scatterJobs(setting: Setting, threads: number): SparseJob[] {
   ];
 }
 
-export function encodeSparse(setting: Setting, jobs: readonly SparseJob[]): Float64Array {
+export function encodeSparse(setting: SparseSetting, jobs: readonly SparseJob[]): Float64Array {
   const { dtype, algebra, startsAtZero, pattern, other, length } = setting;
   const sizes = (other ? [pattern, other] : [pattern]).flatMap((matrix) => [
     blockRowsOf(matrix, 0),

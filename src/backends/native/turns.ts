@@ -4,6 +4,8 @@ import { setImmediate } from "node:timers";
 import type { MaybePromise } from "../../core/drive.js";
 
 const TURN_MS = 5;
+/** A test's fake timers replace the module's export. If they swallowed one turn, no run would ever get another. */
+const nextTurn = setImmediate;
 
 /** When this turn's time is up. Undefined until a run has asked. */
 let deadline: number | undefined;
@@ -15,7 +17,7 @@ function timeLeft(): number {
   const now = performance.now();
   if (deadline === undefined) {
     deadline = now + TURN_MS;
-    setImmediate(startTurn);
+    nextTurn(startTurn);
   }
   return deadline - now;
 }

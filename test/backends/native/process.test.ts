@@ -73,6 +73,21 @@ describe.runIf(hasNative)("a process", () => {
     expect(await resultOf(body, WORKERS)).toBe(true);
   });
 
+  test("that fakes its timers for one call can still make others", async () => {
+    const body = `const timers = require("node:timers");
+      const real = timers.setImmediate;
+      const install = (setImmediate) => {
+        timers.setImmediate = setImmediate;
+        require("node:module").syncBuiltinESMExports();
+      };
+      install(() => {});
+      const faked = await square(contractAsync, 64);
+      install(real);
+      await new Promise((resolve) => setTimeout(resolve, 20));
+      return [faked, await square(contractAsync, 300)].map(isRight);`;
+    expect(await resultOf(body)).toEqual([true, true]);
+  });
+
   const canLimit = !spawnSync("prlimit", ["--version"]).error || process.env.EINPATH_REQUIRE_ALL === "1";
   test.runIf(canLimit)("that is short of memory gets errors, does without threads, and recovers", async () => {
     const body = `const limit = (bytes) => child_process.execFileSync("prlimit", ["--pid=" + process.pid, "--data=" + bytes + ":"]);

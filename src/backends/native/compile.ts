@@ -98,8 +98,8 @@ export function nativeExecutable(
       const running = mayWait
         ? runCodeInTurns(addon, code, arrays, threads, signal)
         : runCode(addon, code, arrays, threads);
-      if (running) return running.then(() => (arena && returnArena(arena), results));
-      if (arena) returnArena(arena);
+      if (running) return running.then(() => (arena && returnArena(arena, arenaBytes), results));
+      if (arena) returnArena(arena, arenaBytes);
       if (draft && first === draft) results[0] = { data: draft.slice(), shape: shapes[0], dtype };
       return results;
     },

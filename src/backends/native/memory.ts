@@ -6,7 +6,7 @@ import { formatBytes } from "../../core/format.js";
 
 /** A smaller array is quicker to zero than to get unzeroed. */
 const UNZEROED_FROM_BYTES = 2 ** 12;
-/** A larger arena is kept only until no call has used it for a while. */
+/** A larger arena is kept only until no call has needed half of it for a while. */
 const KEPT_BYTES = 2 ** 24;
 const IDLE_MS = 2000;
 
@@ -36,10 +36,11 @@ export function takeArena(bytes: number): Data {
   return arena && arena.byteLength >= bytes ? arena : resultArray("float64", Math.ceil(bytes / 8));
 }
 
-export function returnArena(arena: Data): void {
+/** `bytes` is what the call took it for. */
+export function returnArena(arena: Data, bytes: number): void {
   if (spare && spare.byteLength >= arena.byteLength) return;
   spare = arena;
-  if (arena.byteLength <= KEPT_BYTES) return;
+  if (arena.byteLength <= KEPT_BYTES || (idleTimer && 2 * bytes < arena.byteLength)) return;
   clearTimeout(idleTimer);
-  idleTimer = setTimeout(() => (spare = undefined), IDLE_MS).unref();
+  idleTimer = setTimeout(() => (spare = idleTimer = undefined), IDLE_MS).unref();
 }

@@ -98,6 +98,15 @@ describe.runIf(kernels).each(["int32", "int64", "float32", "float64"])("in %s", 
 describe.runIf(kernels)("at the edges", () => {
   const run = (equation, ...operands) => compile(programOf(equation, operands)).run(operands, {})[0];
 
+  test.each(["float32", "float64"])("log-sum-exp in %s is right where most sums have no finite term", (dtype) => {
+    const operands = [
+      [37, 101],
+      [101, 45],
+    ].map((shape, seed) => filled(shape, dtype, seed, { lowest: -400, highest: 400, density: 0.07 }));
+    for (const { data } of operands) data.forEach((x, at) => (data[at] = x || -Infinity));
+    expectNaive({ equation: "ij,jk->ik", operands }, 0, "logAddExp", "add");
+  });
+
   test.each(["int32", "int64"])("%s wraps", (dtype) => {
     const large = { lowest: 2 ** 30, highest: 2 ** 31 - 1 };
     holds(fc.oneof(pairwiseProblems({ dtypes: [dtype], ...large, maxWork: 2 ** 12 })));

@@ -7,7 +7,7 @@
 namespace einpath {
 
 // These three are as in ../abi.ts.
-/** The most turns of one group in a tile, and the most lanes of a staged operand. */
+/** The most turns of one group in a tile, and the most runs in a line of a staged operand. */
 constexpr Offset MAX_TURNS = 4096;
 /** The most lines of a staged operand. */
 constexpr Offset MAX_LINES = 8192;

@@ -48,11 +48,28 @@ struct LogOfSum : Real<T, LogAddExp<T>, Plus<T>> {
     const V result = load<T>(a + LARGEST) + load<V>(b + LARGEST) + Math::log(sum, 2 * POWER);
     const auto isDoubtful = sum < LEAST_SUM;
     if (!any(isDoubtful)) return result;
-    V exact = splat(extremeOf<T>(true));
-    for (const Turn *turn = tile.sums.entries, *end = turn + tile.sums.count; turn < end; turn++) {
-      exact = Math::logAddExp(exact, load<T>(a + turn->a + LOGARITHMS) + load<V>(b + turn->b + LOGARITHMS));
+    return isDoubtful ? termByTerm(tile.sums, a + LOGARITHMS, b + LOGARITHMS, isDoubtful) : result;
+  }
+
+  /** Shifted by its own largest term. Most such sums have no finite one, as in a sparse model, and end after one pass. */
+  template <class Mask>
+  static INLINE V termByTerm(Table<Turn> sums, const char* a, const char* b, Mask isWanted) {
+    const auto termAt = [&](Offset k) { return load<T>(a + sums.entries[k].a) + load<V>(b + sums.entries[k].b); };
+    V largest = termAt(0), other = largest;
+    for (Offset k = sums.count % 2; k < sums.count; k += 2) {
+      largest = Extreme<T, true>::apply(largest, termAt(k));
+      other = Extreme<T, true>::apply(other, termAt(k + 1));
     }
-    return isDoubtful ? exact : result;
+    largest = Extreme<T, true>::apply(largest, other);
+    const auto isFinite = largest - largest == 0;
+    if (!any(isFinite & isWanted)) return largest;
+    V sum{};
+    for (Offset k = 0; k < sums.count; k++) {
+      const V gap = termAt(k) - largest;
+      const auto matters = gap > WIDEST_GAP;
+      sum += matters ? Math::exp(matters ? gap : V{}, 0) : V{};
+    }
+    return isFinite ? largest + Math::log(isFinite ? sum : splat(T(1)), 0) : largest;
   }
 };
 

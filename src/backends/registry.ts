@@ -38,6 +38,15 @@ export function builtinBackend(name: BackendName, canWait: boolean): Backend<Den
   return (canWait && entry.async) || entry.sync!;
 }
 
+/**
+ * For steps whose results name a runner's checkpoint, and so must have the same bits in every release and on every
+ * processor. Native kernels round by their vector width and their caches.
+ */
+export function reproducible(backend: Backend): Backend {
+  if (backend !== automatic?.async) return backend;
+  return wasmUnavailable() === undefined ? wasmBackend : jsBackend;
+}
+
 /** Whether another thread or machine would find this backend by its name. */
 export function isBuiltinBackend(backend: Backend): boolean {
   const entry = BACKEND_NAMES.includes(backend.name as BackendName) && entryOf(backend.name as BackendName);

@@ -1,4 +1,5 @@
 import type { Backend } from "../backends/backend.js";
+import { reproducible } from "../backends/registry.js";
 import { checkFits } from "../operands/fits.js";
 import { stagesOf } from "../program/cut.js";
 import { footprintOf } from "../program/footprint.js";
@@ -46,7 +47,8 @@ export function chunked(program: Program, chunking: Chunking, demands: Demands):
   const stages = stagesOf(program, [hoisted]);
   const routines = stages.map(({ program: part }, index): Routine => {
     if (index === stages.length - 1) return looped(part, chunking, demands);
-    const once = looped(part, [], { ...demands, isRemote: false });
+    const backend = demands.isRemote ? reproducible(demands.backend) : demands.backend;
+    const once = looped(part, [], { ...demands, backend, isRemote: false });
     // Unless it is long, it is left out of the count, so that progress counts slices.
     if (once.ticks > 1) return once;
     return { ticks: 0, run: (operands, call) => once.run(operands, { ...call, watch: uncounted(call.watch) }, {}) };

@@ -14,6 +14,8 @@ export interface Staging extends Arrangement {
   readonly depth: number;
 }
 
+/** About what two more nests cost. */
+const BRIEF_CYCLES = 4000;
 /** Laying out a stage. */
 const STAGE_CYCLES = 120;
 /** The entries of tables that are made for a job, at most: larger ones are cut into tiles, which share theirs. */
@@ -119,7 +121,16 @@ function offer(
     const share = isRepeated ? Math.max(1 / outermost.size, Math.min(1, TABLE_ENTRIES / stage.lanes)) : 1;
     cycles += STAGE_CYCLES + Math.min(TABLE_ENTRIES, stage.lines + stage.runs) + share * (stage.cycles + converting);
   }
-  return { kernel, isSwapped: sides.isSwapped, groups, cycles, longestSum, staged, depth };
+  return {
+    kernel,
+    isSwapped: sides.isSwapped,
+    groups,
+    cycles,
+    longestSum,
+    isBrief: cycles <= BRIEF_CYCLES,
+    staged,
+    depth,
+  };
 }
 
 function asFolds([given, other]: readonly Sides[]): Staging[] {

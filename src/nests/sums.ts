@@ -92,9 +92,9 @@ export function partialSums(
   return { nests: [part(0, fullParts, length), part(fullParts, 1, rest), total], elements: stride };
 }
 
-function longestPart({ kernel, groups, longestSum, cycles }: Arrangement, results: number, terms: number): number {
-  // Too few results would leave lanes empty, which matters once that costs more than two more nests.
-  const filling = results < 4 && terms > 512 && cycles > 4000 ? Math.ceil(terms / 16) : Infinity;
+function longestPart({ kernel, groups, longestSum, isBrief }: Arrangement, results: number, terms: number): number {
+  // Too few results would leave lanes empty.
+  const filling = results < 4 && terms > 512 && !isBrief ? Math.ceil(terms / 16) : Infinity;
   if (kernel !== "product") return Math.min(filling, longestSum);
   // A product is cut until its partial sums are about as many as a few tiles hold.
   const short = Math.min(2 ** 14 / results, terms / 256, (results * terms) / 2 ** 17);

@@ -35,6 +35,8 @@ export interface Arrangement {
   readonly cycles: number;
   /** The most terms that it adds up with little rounding error. */
   readonly longestSum: number;
+  /** Set if it is over so soon that more nests would cost more than its empty lanes do. */
+  readonly isBrief?: boolean;
 }
 
 /** A set of kernels on a machine. */

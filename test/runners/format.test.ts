@@ -123,6 +123,29 @@ test.each([
   );
 });
 
+test("steps that run before the jobs give a run's name the same bytes on any processor", async () => {
+  const operands = [
+    [4000, 7],
+    [7, 3],
+    [3, 3000],
+    [3000, 4],
+  ].map(fractions);
+  const options = {
+    optimize: [
+      [2, 3],
+      [0, 1],
+      [0, 1],
+    ],
+    maxIntermediateSize: 2000,
+  };
+  const sent = [];
+  const runner = { kind: "einpath.runner", run: (work) => (sent.push(work.operands), (async function* () {})()) };
+  for (const backend of ["auto", "wasm"])
+    await contractAsync("ab,bc,cd,de->ae", ...operands, { ...options, backend, runner });
+  expect(sent[0].at(-1).shape).toEqual([3, 4]);
+  expect(sent[0]).toEqual(sent[1]);
+});
+
 test("a result that is cut short, or is another batch's, is refused", () => {
   const loop = loopOfWork(decodeSpec(text));
   for (let length = 0; length < result.length; length++) {

@@ -11,7 +11,10 @@ import type { Target } from "../../nests/target.js";
 import type { Loop } from "../../program/loops.js";
 import { labelsOf, type Program } from "../../program/program.js";
 
-/** The register tile is that of src/kernels/assembly/product.ts. A page cannot ask for the caches, so these are small ones. */
+/**
+ * A change in how these kernels round renames checkpoints: see `reproducible`.
+ * The register tile is that of src/kernels/assembly/product.ts. A page cannot ask for the caches, so these are small ones.
+ */
 export const WASM: Target<Gathering> = {
   vectorBytes: 16,
   tileRows: 4,

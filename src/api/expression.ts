@@ -101,6 +101,7 @@ export function contractExpression(equation: unknown, shapes: unknown, options?:
   const typical = typicalCall(equation, costed, built);
   const purpose = {
     aboutToRun: true,
+    isExact: !typical.rebind,
     constants: constants.size > 0 ? outlines.map((_, i) => constants.has(i)) : undefined,
   };
   const planned = plan(SYNC, equation, typical.outlines, typical.options, purpose) as Planned;

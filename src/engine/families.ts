@@ -43,7 +43,7 @@ export function bindAnew(equation: unknown, operands: readonly Outline[], { labe
 /** Whether the order is the library's own to choose, or needs no sizes, and nothing asks for exact ones. */
 export function mayShare(operands: readonly Outline[], options: PlanOptions, purpose: Purpose): boolean {
   const { optimize = "auto", maxIntermediateSize, timeLimitMs, minimize } = options;
-  if (!purpose.aboutToRun || purpose.constants || purpose.isRemote || operands.length > MOST_OPERANDS) return false;
+  if (!purpose.aboutToRun || purpose.constants || purpose.isExact || operands.length > MOST_OPERANDS) return false;
   if ((maxIntermediateSize ?? timeLimitMs ?? minimize) !== undefined) return false;
   const isOurs = optimize === "auto" || optimize === false || Array.isArray(optimize);
   return isOurs && operands.every(({ storedEntries }) => storedEntries === undefined);

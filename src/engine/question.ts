@@ -8,8 +8,8 @@ import type { PlanOptions } from "./options.js";
 
 /** What the caller's purpose adds to the options. */
 export interface Purpose extends Pick<PlanRequest, "aboutToRun" | "constants"> {
-  /** A runner's checkpoints are named by the order, so it is searched for with the exact sizes. */
-  readonly isRemote?: boolean;
+  /** Whether to search with the exact sizes: an expression shows its order, and a runner's checkpoints are named by it. */
+  readonly isExact?: boolean;
 }
 
 /** A copy, since a caller may change a shape or a path in place. */
@@ -86,7 +86,7 @@ export function hashOf(
   options: PlanOptions,
   purpose: Purpose,
 ): number {
-  let hash = withData(purpose.isRemote ? 2 : purpose.aboutToRun ? 1 : 0, plainEquation(equation));
+  let hash = withData(purpose.isExact ? 2 : purpose.aboutToRun ? 1 : 0, plainEquation(equation));
   for (const { shape, storedEntries = -1 } of operands) {
     for (let axis = 0; axis < shape.length; axis++) hash = mixed(hash, shape[axis]);
     hash = mixed(hash, storedEntries);
@@ -139,7 +139,7 @@ export function isAsked(
     isCopy(was.equation, plainEquation(equation)) &&
     isCopy(was.optimize, plainOptimize(options.optimize)) &&
     was.purpose.aboutToRun === purpose.aboutToRun &&
-    was.purpose.isRemote === purpose.isRemote &&
+    was.purpose.isExact === purpose.isExact &&
     isCopy(was.purpose.constants, purpose.constants) &&
     (was.sizes ? hasEntries(options.sizes, was.sizes) : !options.sizes) &&
     was.labels === options.labels &&

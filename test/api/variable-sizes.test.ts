@@ -179,7 +179,7 @@ test("what null does not allow is refused", () => {
   expect(() => contractExpression("a", [[null]], { maxIntermediateSize: 4 })).toThrow("maxMemoryBytes");
 });
 
-test("a runner gets the order for the exact sizes, which names its checkpoints", async () => {
+test("a runner and an expression get the order for the exact sizes, which names its checkpoints", async () => {
   const sizes = { a: 290, b: 470, c: 691, d: 466 };
   const terms = ["ab", "ac", "ad", "bc", "bd", "cd"];
   const operands = terms.map(([row, column]) => ({
@@ -189,6 +189,8 @@ test("a runner gets the order for the exact sizes, which names its checkpoints",
   const run = ({ program }) => {
     throw program.steps.map(({ args }) => args.join()).join(" ");
   };
-  const running = contractAsync(`${terms}->`, ...operands, { runner: { kind: "einpath.runner", run } });
-  await expect(running).rejects.toBe("1,5 3,6 4,7 0,8 2,9");
+  const options = { runner: { kind: "einpath.runner", run } };
+  const exact = "1,5 3,6 4,7 0,8 2,9";
+  await expect(contractAsync(`${terms}->`, ...operands, options)).rejects.toBe(exact);
+  await expect(contractExpression(`${terms}->`, operands).async(...operands, options)).rejects.toBe(exact);
 });

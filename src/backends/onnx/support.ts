@@ -1,4 +1,4 @@
-import { isComplex } from "../../core/dtype.js";
+import { isComplex, isFloat } from "../../core/dtype.js";
 import { isBuiltin, isSumProduct, semiringName } from "../../core/semiring.js";
 import type { Program } from "../../program/program.js";
 import type { Device } from "./devices.js";
@@ -13,6 +13,6 @@ export function refusalOf({ dtype, semiring, steps }: Program, device: Device): 
     return `cannot contract in the ${semiringName(semiring)} semiring: ONNX multiplies matrices only as sums of products. Use "wasm" or "js"`;
   }
   const isOrdered = semiring.add === "max" || semiring.add === "min";
-  const lacksType = semiring.add === "logAddExp" ? !dtype.startsWith("float") : isOrdered && isComplex(dtype);
+  const lacksType = semiring.add === "logAddExp" ? !isFloat(dtype) : isOrdered && isComplex(dtype);
   return lacksType ? `cannot do ${semiring.name} on ${dtype}` : undefined;
 }

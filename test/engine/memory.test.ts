@@ -39,6 +39,9 @@ async function largestIn(call) {
   return made.largest;
 }
 
+// Decoding the WebAssembly module makes an array, once in a process, which belongs to no call.
+currentEngine();
+
 const LIMIT = 2 ** 14;
 const EQUATION = "ni,io->no";
 

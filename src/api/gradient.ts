@@ -1,10 +1,19 @@
-import { copyOf, filled, formatShape, sameList, type Dense } from "../core/dense.js";
+import {
+  copyOf,
+  elementCount,
+  filled,
+  formatShape,
+  sameList,
+  type Dense,
+  type Shape,
+  type Stored,
+} from "../core/dense.js";
 import { drive, settle, type Task } from "../core/drive.js";
-import { isInteger, promote, type DType } from "../core/dtype.js";
+import { isComplex, isFloat, isInteger, promote, type DType } from "../core/dtype.js";
 import { describe, EinpathError } from "../core/errors.js";
 import { isSumProduct } from "../core/semiring.js";
 import { isSparse, withEntries } from "../core/sparse.js";
-import type { Source } from "../core/source.js";
+import { isSink, type Source } from "../core/source.js";
 import type { Tensor } from "../core/tensor.js";
 import { ASYNC } from "../engine/async-mode.js";
 import { compiledFor, planRequest, requestOf, type Request } from "../engine/evaluate.js";
@@ -13,9 +22,9 @@ import { logPass } from "../engine/marginals.js";
 import { SYNC, type Mode } from "../engine/mode.js";
 import type { ContractOptions } from "../engine/options.js";
 import { deliver, readOut } from "../engine/out.js";
-import { productPass } from "../engine/reverse.js";
+import { keepsNoCopies, productPass } from "../engine/reverse.js";
 import { cast } from "../operands/cast.js";
-import { readOperand, type Operand, type SparseOperand } from "../operands/read.js";
+import { readStored, type Operand, type SparseOperand } from "../operands/read.js";
 import { SparseMatrix } from "../operands/sparse/matrix.js";
 import { checkResultsFit } from "../program/footprint.js";
 import { popOptions } from "./arguments.js";
@@ -115,7 +124,7 @@ function* gradientIn(
 ): Task<Gradients<Tensor | SparseMatrix>> {
   const checks = { ...CONTRACT_CHECKS, cotangent: () => {}, wrt: must("a list of operand positions", Array.isArray) };
   const options = checkOptions<GradientOptions>(popOptions(args), checks, caller);
-  const given = options.cotangent === undefined ? undefined : readOperand(options.cotangent, COTANGENT);
+  const given = options.cotangent === undefined ? undefined : readStored(options.cotangent, COTANGENT);
   const request = differentiable(requestOf(mode, args, options), given);
   const planned = yield* settle(planRequest(equation, request));
   const wrt = readWrt(options.wrt, args.length);
@@ -129,7 +138,10 @@ function* gradientIn(
   }
   const out = readOut(options, shape, request);
   checkResultsFit(compiledFor(planned, request).program);
-  const cotangent = given ? cast(given, request.dtype, COTANGENT) : filled(shape, request.dtype, 1);
+  // Along a repeated axis, the cotangent is summed and the value copied, each as a whole.
+  const isLean = keepsNoCopies(request) && !planned.grouping?.isRepeated;
+  const cotangent = cotangentFor(given, shape, request.dtype, isLean);
+  const into = isLean && out && !isSink(out) ? ungrouped(out, planned) : undefined;
   const distinct = [...new Set(wrt)];
   const pass = isSumProduct(request.semiring) ? productPass : logPass;
   const { value, adjoints } = yield* pass(
@@ -137,6 +149,7 @@ function* gradientIn(
     splitRequest(request, planned),
     distinct,
     ungrouped(cotangent, planned),
+    into,
   );
 
   const unused = new Map(distinct.map((operand, index) => [operand, adjoints[index]]));
@@ -152,6 +165,17 @@ function* gradientIn(
 }
 
 const COTANGENT = "The cotangent";
+
+/** If `isLean`, it stays as it lies and is converted chunk by chunk, unless converting it could be refused. */
+function cotangentFor(given: Stored | undefined, shape: Shape, dtype: DType, isLean: boolean): Stored {
+  if (!given) {
+    const isView = isLean && elementCount(shape) > 1;
+    return isView ? { ...filled([], dtype, 1), shape, strides: shape.map(() => 0) } : filled(shape, dtype, 1);
+  }
+  const alwaysConverts =
+    promote(given.dtype, dtype) === dtype || isComplex(dtype) || (isFloat(dtype) && !isComplex(given.dtype));
+  return isLean && alwaysConverts ? given : cast(given, dtype, COTANGENT);
+}
 
 function differentiable(request: Request, cotangent: Dense | undefined): Request {
   const { semiring = "sum-product", dtype: asked } = request.options;

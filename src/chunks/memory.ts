@@ -21,6 +21,8 @@ export interface MemoryLimits extends Omit<Setting, "program"> {
   readonly reserved: number;
   /** Whether the budget is only an aim, which no caller has asked for. */
   readonly isSoft?: boolean;
+  /** Whether no step result may be finished ahead of the rest. */
+  readonly isOneStage?: boolean;
 }
 
 /** A routine that keeps to a budget, or else a refusal. */
@@ -29,6 +31,7 @@ export function withinMemory(program: Program, sliced: Chunking, limits: MemoryL
   const needsWaists =
     sliced.length === 0 &&
     !demands.isRemote &&
+    !limits.isOneStage &&
     estimate({ ...limits, program }, []).bytes > Math.min(room, COMFORTABLE_BYTES);
   const found = needsWaists ? waists(program, room) : NO_WAISTS;
   try {

@@ -1,5 +1,6 @@
 import type { Backend } from "../backends/backend.js";
 import { programFor } from "../backends/forms.js";
+import { overlaps } from "../core/boxes.js";
 import { elementCount, filled, isContiguous, type Dense, type Shape, type Stored } from "../core/dense.js";
 import { isPlainFill, type Destination } from "../core/destination.js";
 import { drive, settle, type MaybePromise, type Task } from "../core/drive.js";
@@ -90,7 +91,7 @@ export function compileChunks(backend: Backend, plain: Program, sliced: readonly
     const budget =
       maxMemoryBytes ?? (spare && spare + (slices.length > 0 || isSoft ? roomForSteps(program, slices) : 0));
     // Without a limit, the result is whole before `out` is touched, so that a cancel leaves `out` as it was.
-    const inLimit = maxMemoryBytes && program.outputs.length === 1 ? array : undefined;
+    const inLimit = maxMemoryBytes ? array : undefined;
     // What was in a view, or under a sum, could not be had back, so a call that may stop part-way holds its result.
     const isHeldBack = inLimit && !isPlainFill(inLimit) && (signal || options.onProgress || hasFiles || runner);
     const target = isHeldBack ? undefined : inLimit;
@@ -113,6 +114,8 @@ export function compileChunks(backend: Backend, plain: Program, sliced: readonly
                   },
             ),
             pinned: target ? pinnedLabels(program, operands, target) : [],
+            // After a waist, a job for another output could read what output 0 has already overwritten.
+            isOneStage: target && program.outputs.length > 1 && overlapsOperand(target, operands),
           };
     const isWatched = Boolean(options.onProgress || (signal && waiting && !hearsSignal(backend, program)));
     const key = JSON.stringify([isWatched, !runner, !target, limits, program.stored]);
@@ -165,6 +168,10 @@ function build(
 
 function roomForSteps(program: Program, slices: Chunking): number {
   return 4 * footprintOf(programAt(program, jobsOf(slices, program.sizes).levels, 0)).peak;
+}
+
+function overlapsOperand({ data }: Destination, operands: readonly Input[]): boolean {
+  return operands.some((operand) => !isSource(operand) && overlaps(operand.data, data));
 }
 
 /** Whether every box of an operand has to be copied, because of how it is stored. */

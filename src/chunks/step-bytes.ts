@@ -1,7 +1,9 @@
 // The memory that one job's steps take, with the backend's own copies. `spans` is from `jobSpansOf`.
 import type { Traits } from "../backends/backend.js";
+import { elementCount } from "../core/dense.js";
+import { wideOf } from "../core/dtype.js";
 import { JOIN_BYTES, WIDE_SUMS } from "../kernels/sparse/plain.js";
-import { MOST_WINDOW_BYTES } from "../kernels/sparse/rounds.js";
+import { LONG_COLUMN, MOST_WINDOW_BYTES } from "../kernels/sparse/rounds.js";
 import { readsByColumn, stepKind } from "../program/arrange.js";
 import { bytesOf, elementsOf, footprintOf } from "../program/footprint.js";
 import { lastUses, readsOf, type Program } from "../program/program.js";
@@ -30,6 +32,15 @@ export function residentOf(program: Program, index: number): number | undefined 
   return stepKind(program, step) === "transposed" ? program.inputs.length + index : undefined;
 }
 
+/** A transposed product may list a matrix by columns: its blocks, or else its entries if their sums would round. */
+function byColumnBytes(job: Program, matrix: number): number {
+  const area = elementCount(job.sparse![matrix]?.pattern?.blockShape ?? []);
+  const rounds = wideOf(job.dtype) !== job.dtype && job.semiring.add === "add";
+  const [entries, columns] = [elementsOf(job, matrix), job.sizes[job.inputs[matrix][1]]];
+  if (rounds && entries > LONG_COLUMN * columns) return 12 * entries + 8 * columns + bytesOf(job, matrix);
+  return area > 1 ? 12 * Math.ceil(entries / area) + 8 * columns : 0;
+}
+
 /** Besides what is resident, a step's data streams through two windows. */
 export function sparseStepBytes(job: Program, spans: readonly number[], { copies, holdsInputs }: Copying): number {
   const inputCount = job.inputs.length;
@@ -56,6 +67,7 @@ export function sparseStepBytes(job: Program, spans: readonly number[], { copies
     // What passes between two dense steps is in the backend's own memory.
     if (isDense && wasDense) scratch += copies * live;
     if (!isDense && elementsOf(job, value) <= WIDE_SUMS) scratch += 8 * elementsOf(job, value);
+    if (stepKind(job, step) === "transposed") scratch += byColumnBytes(job, step.args[0]);
     if (entries.length > 1) scratch += JOIN_BYTES * Math.max(...entries);
 
     if (hoisted.has(value)) standing += bytesOf(job, value);

@@ -1,7 +1,7 @@
 // Where a contraction to a scalar attains its optimum.
 import { jsBackend } from "../backends/js.js";
 import { restrict } from "../chunks/restrict.js";
-import { subview } from "../core/boxes.js";
+import { subview, type Box } from "../core/boxes.js";
 import { elementCount, filled, isContiguous, type Dense, type Stored } from "../core/dense.js";
 import type { Task } from "../core/drive.js";
 import { bytesPerElement } from "../core/dtype.js";
@@ -9,6 +9,7 @@ import { EinpathError } from "../core/errors.js";
 import { formatBytes } from "../core/format.js";
 import { shapeOf } from "../core/network.js";
 import { entriesOf, isSparse, withEntries } from "../core/sparse.js";
+import { arithmeticOf } from "../kernels/js/arithmetic.js";
 import { backtrack } from "../kernels/js/backtrack.js";
 import { castOperands } from "../operands/inputs.js";
 import { compact, cut } from "../program/cut.js";
@@ -76,7 +77,9 @@ function* bestOf(planned: Planned, request: Request): Task<Best> {
   );
   const results = yield* runInMemory(contraction, request, request.operands);
   const values = [...operands, ...results];
-  const indices = backtrack(program, values, (step, assignment) => chooseSparse(program, step, values, assignment));
+  const indices = backtrack(program, values, (step, assignment) =>
+    chooseSparse(program, step, values, assignment, request.options.maxMemoryBytes),
+  );
   return { value: results[results.length - 1], indices };
 }
 
@@ -101,23 +104,48 @@ function checkHeld({ options: { maxMemoryBytes = Infinity } }: Request, bytes: n
   );
 }
 
+/** A band of optima, and the row pointers that go with it, leave most of a limit to the run that fills it. */
+const BYTES_PER_OPTIMUM = 32;
+
 /** Chooses the labels that a sparse step sums one at a time, each by the best of its values given those before. */
-function chooseSparse(whole: Program, index: number, values: readonly Dense[], assignment: number[]): void {
+function chooseSparse(
+  whole: Program,
+  index: number,
+  values: readonly Dense[],
+  assignment: number[],
+  maxMemoryBytes?: number,
+): void {
   const value = whole.inputs.length + index;
   const { program: stage, sources } = cut(whole, (other) => other !== value, [value]);
   const { program, labels } = compact(stage);
   const [step] = program.steps;
   const chosen = new Set(step.labels);
-  for (const label of labels.keys()) {
+  const { add } = arithmeticOf(program.semiring, program.dtype);
+  const band = Math.ceil((maxMemoryBytes ?? Infinity) / BYTES_PER_OPTIMUM);
+  // Rows come first, since a box of some columns has a pointer for each of its rows.
+  const rows = program.inputs.flatMap(([row], at) => (isSparse(values[sources[at]]) ? [row] : []));
+  for (const label of [...rows, ...labels.keys()]) {
     if (chosen.has(label)) continue;
     const indices = shapeOf(labels, assignment);
-    const operands = sources.map((source, at) =>
-      pinned(values[source], program.inputs[at], indices, (other) => chosen.has(other)),
-    );
     const sizes = program.sizes.map((size, other) => (chosen.has(other) ? 1 : size));
-    const along = new Contraction(jsBackend, { ...program, sizes, steps: [{ ...step, labels: [label] }] }, []);
-    const [optima] = along.run({ mode: SYNC, operands, identities: operands, options: {} }) as Dense[];
-    assignment[labels[label]] = bestAmong(program, [label], optima)[label];
+    let best: unknown;
+    for (let start = 0; start < sizes[label]; start += band) {
+      const lengths = sizes.with(label, Math.min(band, sizes[label] - start));
+      const starts = indices.map((at, other) => (other === label ? start : chosen.has(other) ? at : 0));
+      const operands = sources.map((source, at) =>
+        boxOf(values[source], {
+          start: shapeOf(program.inputs[at], starts),
+          shape: shapeOf(program.inputs[at], lengths),
+        }),
+      );
+      const part = { ...program, sizes: lengths, steps: [{ ...step, labels: [label] }] };
+      const call = { mode: SYNC, operands, identities: operands, options: { maxMemoryBytes } };
+      const [optima] = new Contraction(jsBackend, part, []).run(call) as Dense[];
+      const at = bestAmong(part, [label], optima)[label];
+      if (best !== undefined && Object.is(add(best, optima.data[at]), best)) continue;
+      best = optima.data[at];
+      assignment[labels[label]] = start + at;
+    }
     chosen.add(label);
   }
 }
@@ -153,5 +181,9 @@ function pinned(
 ): Stored {
   const start = labels.map((label) => (isPinned(label) ? indices[label] : 0));
   const shape = labels.map((label, axis) => (isPinned(label) ? 1 : operand.shape[axis]));
-  return isSparse(operand) ? restrict(operand, { start, shape }) : subview(operand, { start, shape });
+  return boxOf(operand, { start, shape });
+}
+
+function boxOf(operand: Stored, box: Box): Stored {
+  return isSparse(operand) ? restrict(operand, box) : subview(operand, box);
 }

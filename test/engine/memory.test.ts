@@ -92,6 +92,53 @@ describe.each(CPU_BACKENDS)("on %s", (backend) => {
     ).toBeGreaterThan(LIMIT);
   });
 
+  test.each([
+    ["float64", undefined],
+    ["float64", "transposed"],
+    ["float64", "a narrower dtype"],
+    ["int32", "reversed, with gaps"],
+    ["complex128", undefined],
+    ["complex128", "plain"],
+  ])("a gradient in %s holds neither its value beside out nor its cotangent (%s)", async (dtype, form) => {
+    const [x, w, weights] = [
+      [8192, 3],
+      [3, 3],
+      [8192, 3],
+    ].map((shape, seed) => filled(shape, dtype, seed));
+    const options = { backend, wrt: [1], cotangent: form && FORMS[form](weights).operand };
+    const expected = einpath.gradient(EQUATION, x, w, options);
+    const doubled = contract("ni,->ni", expected.value, 2, { dtype });
+    for (const feature of ["alone", "in place", "a cache", "accumulating"]) {
+      const out = FORMS.plain(feature === "in place" ? x : expected.value).operand;
+      const accumulate = feature === "accumulating";
+      if (!accumulate && feature !== "in place") out.data.fill(0);
+      const cache = feature === "a cache" ? sharedIntermediates() : undefined;
+      const limited = { ...options, out, cache, accumulate, maxMemoryBytes: LIMIT };
+      let result;
+      const call = () => (result = einpath.gradient(EQUATION, feature === "in place" ? out : x, w, limited));
+      expect(await largestIn(call), feature).toBeLessThanOrEqual(LIMIT);
+      expectSameTensor(out, accumulate ? doubled : expected.value);
+      expectSameTensor(result.gradients[0], expected.gradients[0], 1e-9);
+    }
+  });
+
+  test.each([
+    ["ni,i->", [8192, 3], [3]],
+    ["in,i->", [3, 8192], [3]],
+    ["i,ni->", [3], [8192, 3]],
+    ["ni,ni->", [8192, 3], [8192, 3]],
+  ])("argContract walks back through the sparse step %s within the limit", async (equation, ...shapes) => {
+    const arrays = shapes.map((shape, seed) => filled(shape, "float64", seed, { lowest: 1 }));
+    const large = arrays.find(({ shape }) => shape.length === 2);
+    large.data[large.data.length - 700] = 1000;
+    const operands = arrays.map((array) => (array === large ? FORMS.sparse(array).operand : array));
+    const options = { backend, semiring: "max-plus" };
+    let found;
+    const call = () => (found = argContract(equation, ...operands, { ...options, maxMemoryBytes: LIMIT }));
+    expect(await largestIn(call)).toBeLessThanOrEqual(LIMIT);
+    expect(found).toEqual(argContract(equation, ...arrays, options));
+  });
+
   test("constant steps and rescaled results keep to the limit too", async () => {
     const [a, b, c] = [[300, 2], [2, 300], [300]].map((shape, seed) => filled(shape, "float64", seed));
     const expression = contractExpression("ij,jk,k->i", [a, b, c], {
@@ -154,6 +201,16 @@ test.each([
   call(x, w, { out, accumulate: true, maxMemoryBytes: out.data.byteLength + LIMIT });
   call(x, w, { out: expected, accumulate: true });
   expectSameTensor(out, expected);
+});
+
+test("the lists by column of a transposed product count towards the limit", async () => {
+  const x = filled([60_000, 1], "float32", 1, { lowest: 1 });
+  const [matrix, maxMemoryBytes] = [FORMS.sparse(x).operand, 2 ** 20];
+  const options = { backend: "native", maxMemoryBytes };
+  const fullest = 4 * x.data.length;
+  // In one job, there would be four arrays as long as the matrix, beside the backend's allowance.
+  expect(await largestIn(() => contract("ni,no->io", matrix, x, options))).toBeLessThan(fullest);
+  expectSameTensor(contract("ni,no->io", matrix, x, options), contract("ni,no->io", x, x), 1e-5);
 });
 
 test("argContract is refused if its steps would pass the limit, and runs in slices", () => {

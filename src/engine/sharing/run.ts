@@ -27,7 +27,8 @@ function* runCached(store: Store, contraction: Contraction, call: Call): Task<In
   try {
     // The store keeps the result by itself, row-major, for which a memory limit has no room.
     const isApart = out && !isPlainFill(out as Destination);
-    const hasNoRoom = isApart && call.options.maxMemoryBytes !== undefined;
+    const isOneOfSeveral = out && contraction.program.outputs.length > 1;
+    const hasNoRoom = (isApart || isOneOfSeveral) && call.options.maxMemoryBytes !== undefined;
     const passesBy = contraction.isEmpty || isSink(out) || operands.some(isSource) || hasNoRoom;
     if (passesBy) return yield* settle(contraction.run(call));
     return yield* runShared(store, contraction, isApart ? { ...call, out: undefined } : call);

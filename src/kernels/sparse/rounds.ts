@@ -81,6 +81,9 @@ export interface WorkList extends Pattern {
   readonly blocks: Int32Array;
 }
 
+/** A scatter adds a column's terms one by one, which in single precision is too rough for columns this long. */
+export const LONG_COLUMN = 4096;
+
 const workLists = /* @__PURE__ */ new WeakMap<Pattern, WorkList>();
 
 /** The blocks in order of their columns. It is built once for a pattern, and holds none of the matrix's entries. */

@@ -9,7 +9,7 @@ import type { Control } from "../../../core/progress.js";
 import { zeroOf, type Arithmetic } from "../../../core/semiring.js";
 import { storedIn, type Pattern, type Sparse } from "../../../core/sparse.js";
 import type { NativeKernels } from "../../../kernels/native/addon.js";
-import { byColumns, changed } from "../../../kernels/sparse/rounds.js";
+import { byColumns, changed, LONG_COLUMN } from "../../../kernels/sparse/rounds.js";
 import type { SparseKernels, SparseStep } from "../../../kernels/sparse/seam.js";
 import { algebraOf } from "../../../nests/algebra.js";
 import type { StepKind } from "../../../program/arrange.js";
@@ -27,8 +27,6 @@ import {
   type SparseJob,
 } from "./jobs.js";
 
-/** A scatter adds a column's terms one by one, which in single precision is too rough for columns this long. */
-const LONG_COLUMN = 4096;
 const NONE = /* @__PURE__ */ new Int32Array(0);
 
 /** `loaded` is called only for a step that is run. With `yields`, a long run returns a promise. */

@@ -21,7 +21,7 @@ import { checkJobCount, jobsOf, programAt } from "./jobs.js";
 import { pinnedLabels, withinMemory, type MemoryLimits } from "./memory.js";
 import { executeHere, type Executor, type Routine, type Steering } from "./routine.js";
 import type { Chunking, Runner } from "./types.js";
-import { startWatch } from "./watch.js";
+import { betweenPhases, startWatch } from "./watch.js";
 import { writeInto } from "./write.js";
 
 export interface ChunkOptions extends Control {
@@ -118,12 +118,14 @@ export function compileChunks(backend: Backend, plain: Program, sliced: readonly
             isOneStage: target && program.outputs.length > 1 && overlapsOperand(target, operands),
           };
     const isWatched = Boolean(options.onProgress || (signal && waiting && !hearsSignal(backend, program)));
+    yield* betweenPhases(operands, options, waiting);
     const key = JSON.stringify([isWatched, !runner, !target, limits, program.stored]);
     const built =
       (!program.sparse && routines.get(key)) ||
       build(program, slices, { backend, isWatched, isRemote: Boolean(runner) }, limits, Boolean(target));
     // A sparse program's jobs go by its patterns, which a kept routine would keep alive.
     if (!program.sparse) routines.set(key, built);
+    yield* betweenPhases(operands, options, waiting);
 
     const call: Steering = {
       threads,

@@ -1,4 +1,4 @@
-import type { MaybePromise } from "../core/drive.js";
+import type { MaybePromise, Task } from "../core/drive.js";
 import type { Control } from "../core/progress.js";
 
 /** Reports a run's progress, hears its signal, and lets the event loop turn. */
@@ -29,13 +29,28 @@ export function startWatch(total: number, { signal, onProgress }: Control, canWa
       signal?.throwIfAborted();
       if (!isDue) return;
       nextTurn = now + TURN_MS;
-      if (!canWait) return;
-      return new Promise((resolve) => (globalThis.setImmediate ?? setTimeout)(resolve)).then(() =>
-        signal?.throwIfAborted(),
-      );
+      return canWait ? turn(signal) : undefined;
     },
   };
   onProgress?.({ phase: "run", done: (watch.done = 0), total });
   signal?.throwIfAborted();
   return watch;
+}
+
+function turn(signal?: AbortSignal): Promise<void> {
+  return new Promise((resolve) => (globalThis.setImmediate ?? setTimeout)(resolve)).then(() =>
+    signal?.throwIfAborted(),
+  );
+}
+
+/** With more operands, the phases that prepare a run add up to longer than a piece of it. */
+const MOST_PREPARED_AT_ONCE = 1000;
+
+export function preparesInTurns(operands: readonly unknown[], { signal }: Control, canWait: unknown): boolean {
+  return operands.length > MOST_PREPARED_AT_ONCE && Boolean(signal && canWait);
+}
+
+/** Between two phases of a long preparation, lets the event loop turn and hears the signal. */
+export function* betweenPhases(operands: readonly unknown[], control: Control, canWait: unknown): Task<void> {
+  if (preparesInTurns(operands, control, canWait)) yield turn(control.signal);
 }

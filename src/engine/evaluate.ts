@@ -1,6 +1,7 @@
 import type { Backend } from "../backends/backend.js";
+import { betweenPhases, preparesInTurns } from "../chunks/watch.js";
 import { elementCount, type Dense } from "../core/dense.js";
-import { settle, type MaybePromise, type Task } from "../core/drive.js";
+import { drive, settle, type MaybePromise, type Task } from "../core/drive.js";
 import { bytesPerElement } from "../core/dtype.js";
 import { EinpathError } from "../core/errors.js";
 import { formatBytes } from "../core/format.js";
@@ -40,10 +41,21 @@ export function planRequest(equation: unknown, { mode, operands, options }: Requ
 
 /** Plans, compiles and runs. */
 export function evaluate(equation: unknown, request: Request): MaybePromise<Tensor | Source> {
+  const { mode, operands, options } = request;
+  if (preparesInTurns(operands, options, mode.waiting)) return drive(evaluateInTurns(equation, request));
   const planned = planRequest(equation, request);
   return planned instanceof Promise
     ? planned.then((found) => runPlanned(found, request))
     : runPlanned(planned, request);
+}
+
+function* evaluateInTurns(equation: unknown, request: Request): Task<Tensor | Source> {
+  const { mode, operands, options } = request;
+  const planned = yield* settle(planRequest(equation, request));
+  yield* betweenPhases(operands, options, mode.waiting);
+  compiledFor(planned, request);
+  yield* betweenPhases(operands, options, mode.waiting);
+  return yield* settle(runPlanned(planned, request));
 }
 
 function runPlanned(planned: Planned, request: Request): MaybePromise<Tensor | Source> {

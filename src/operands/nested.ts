@@ -15,6 +15,12 @@ function isList(value: unknown): value is ArrayLike<unknown> {
   return Array.isArray(value) || kindOf(value) !== undefined;
 }
 
+/** The usual row, for which a loop of its own is several times quicker. */
+function isAllNumbers(row: ArrayLike<unknown>): boolean {
+  for (let i = 0; i < row.length; i++) if (typeof row[i] !== "number") return false;
+  return true;
+}
+
 /** Finds the shape of nested arrays, and refuses ragged ones. The entries may be anything but lists. */
 export function rowsOf(values: unknown, subject: string): Rows {
   const shape: number[] = [];
@@ -36,7 +42,10 @@ export function rowsOf(values: unknown, subject: string): Rows {
     const axis = index.length;
     if (!isList(list) || list.length !== shape[axis]) throw ragged(list);
     if (axis === shape.length - 1) {
-      const deeper = Array.isArray(list) ? list.findIndex((entry) => typeof entry === "object" && isList(entry)) : -1;
+      const deeper =
+        Array.isArray(list) && !isAllNumbers(list)
+          ? list.findIndex((entry) => typeof entry === "object" && isList(entry))
+          : -1;
       if (deeper < 0) return void rows.push(list);
       index.push(deeper);
       throw ragged(list[deeper]);
@@ -60,6 +69,11 @@ function formatIndex(index: readonly number[]): string {
 export function readNested(values: unknown, subject: string): Dense {
   const { shape, rows } = rowsOf(values, subject);
   const width = shape.at(-1) ?? 1;
+  if (rows.every((row) => Array.isArray(row) && isAllNumbers(row))) {
+    const data = allocate("float64", rows.length * width) as Float64Array;
+    rows.forEach((row, rowIndex) => data.set(row as number[], rowIndex * width));
+    return { data, shape, dtype: "float64" };
+  }
 
   let found: DType | undefined;
   rows.forEach((row, rowIndex) => {

@@ -13,8 +13,8 @@ import { fakeSink, programOf } from "../chunks/support.js";
 import { filled } from "../support/problems.js";
 import { CPU_BACKENDS, FORMS } from "./support.js";
 
-/** The most multiply-adds that a backend is given at once, in a product of two 400 × 400 matrices. It runs nothing. */
-async function largestPiece(name, form, dtype, semiring) {
+/** The most multiply-adds that a backend is given at once, in a product of two square matrices. It runs nothing. */
+async function largestPiece(name, form, dtype, semiring, size = 400) {
   const real = builtinBackend(name, true);
   let most = 0;
   const compile = (program) => ({
@@ -26,7 +26,7 @@ async function largestPiece(name, form, dtype, semiring) {
       return program.outputs.map((value) => constant(dataShapeOf(program, value), dtype, 0));
     },
   });
-  const x = filled([400, 400], dtype, 1, { lowest: 0 });
+  const x = filled([size, size], dtype, 1, { lowest: 0 });
   const operands = readOperands([FORMS[form](x).operand, x]);
   const { program } = programOf("ij,jk->ik", [x, x], { semiring });
   const options = { signal: new AbortController().signal };
@@ -55,6 +55,30 @@ test.each([
   ["native", "sparse", "float64", "custom"],
 ])("%s cuts up a product that makes a call for each term: %s, %s, %s", async (backend, form, dtype, semiring) => {
   expect(await largestPiece(backend, form, dtype, SEMIRINGS[semiring] ?? CUSTOM)).toBeLessThan(1e7);
+});
+
+test.each([
+  ["complex128", "sum-product", 1.5e8],
+  ["float64", "max-product", 3e8],
+])("wasm gives a piece fewer terms where they are dearer: %s, %s", async (dtype, semiring, most) => {
+  expect(await largestPiece("wasm", "plain", dtype, SEMIRINGS[semiring], 800)).toBeLessThan(most);
+});
+
+test.each([
+  ["alone", {}, 2],
+  ["under a limit", { maxMemoryBytes: 4096 }, 4],
+  ["with a cache", { cache: sharedIntermediates() }, 4],
+])("a long chain hears its signal between the phases that prepare it: %s", async (_, more, turns) => {
+  const inputs = Array.from({ length: 1500 }, (_, at) => [at, at + 1]);
+  const operands = inputs.map(() => filled([2, 2], "float64"));
+  let terms = 0;
+  const semiring = { ...CUSTOM, mul: (a, b) => (terms++, Math.min(a, b)) };
+  const controller = new AbortController();
+  const abortAfter = (left) => (left === 0 ? controller.abort("enough") : setImmediate(abortAfter, left - 1));
+  abortAfter(turns);
+  const options = { ...more, semiring, optimize: false, signal: controller.signal };
+  await expect(contractAsync({ inputs, output: [0, 1500] }, ...operands, options)).rejects.toBe("enough");
+  expect(terms).toBe(0);
 });
 
 test("a backend that hears a signal by itself is given the whole", async () => {

@@ -1,5 +1,5 @@
 import type { Dense } from "../../core/dense.js";
-import { isInteger, partsOf } from "../../core/dtype.js";
+import { bytesPerElement, isInteger, partsOf } from "../../core/dtype.js";
 import { EinpathError, messageOf } from "../../core/errors.js";
 import { isBuiltin, type Arithmetic } from "../../core/semiring.js";
 import { SIMD_SPARSE } from "../../kernels/sparse/simd.js";
@@ -30,7 +30,10 @@ function hasSimd({ dtype, semiring }: Arithmetic): boolean {
 
 function speed(arithmetic: Arithmetic): number {
   if (!hasSimd(arithmetic)) return JS_TRAITS.speed(arithmetic);
-  return arithmetic.semiring.add === "logAddExp" ? 5e7 : 2e10 / partsOf(arithmetic.dtype) ** 2;
+  const { dtype, semiring } = arithmetic;
+  if (semiring.add === "logAddExp") return 5e7;
+  // One thread's rate, since the caller's is blocked meanwhile and may be the only one.
+  return 4e10 / (bytesPerElement(dtype) * partsOf(dtype) * (semiring.add === "add" ? 1 : 2));
 }
 
 /** SIMD kernels and threads for floating-point types, and the plain kernels for the rest. */

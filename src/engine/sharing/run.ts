@@ -1,4 +1,5 @@
 import { withConstantInputs } from "../../backends/stepwise.js";
+import { betweenPhases } from "../../chunks/watch.js";
 import { copyOf, sameList, stridesOf, type Dense, type Stored } from "../../core/dense.js";
 import { isPlainFill, type Destination } from "../../core/destination.js";
 import { drive, settle, type MaybePromise, type Task } from "../../core/drive.js";
@@ -94,7 +95,9 @@ function* runShared(store: Store, contraction: Contraction, call: Call): Task<De
   /** Results go to the caller as they are, and the store has a copy only if it has room for one. */
   const fresh = new Map<number, Dense>();
   function* runOnArrays(wanted: number[]): Task<void> {
+    yield* betweenPhases(operands, call.options, call.mode.waiting);
     const { contraction: rest, sources } = remainderFor(wanted);
+    yield* betweenPhases(operands, call.options, call.mode.waiting);
     const inputs = sources.map((value) => (operands[value] ?? entries.get(value)!.value) as Input);
     const out = sameList(wanted, [program.outputs[0]]) ? call.out : undefined;
     const results = (yield* settle(

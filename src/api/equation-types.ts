@@ -4,12 +4,12 @@ import type { StructuredEquation } from "../parser/equation.js";
 /**
  * An equation whose text, if it is a literal, is inferred as `${Head}${Tail}`. Inferring it in two parts makes
  * a caller's own type parameter come out as plain `string`, where one part would leave the checks undecided.
- * `Kind` and `Sized` are the types of the call's options `labels` and `sizes`.
+ * `Kind` and `Sized` are the types of the call's options `labels` and `sizes`. The condition always holds, but
+ * leaves the type without a name, which the compiler's message would show in place of the mistake.
  */
-export type CheckedEquation<Head extends string, Tail extends string, Kind, Sized> = (
-  `${Head}${Tail}` | (string & {}) | StructuredEquation
-) &
-  NoInfer<Check<Literal<`${Head}${Tail}`>, Kind, Sized>>;
+export type CheckedEquation<Head extends string, Tail extends string, Kind, Sized> = true extends true
+  ? NoInfer<Check<Literal<`${Head}${Tail}`>, Kind, Sized>> & (`${Head}${Tail}` | (string & {}) | StructuredEquation)
+  : never;
 
 /**
  * Asks nothing of `Target`, but has the compiler infer from it. Taking the two options apart from the rest of the

@@ -77,6 +77,8 @@ export function parseListing(text: Buffer, held: number, name: string): Listing 
   } catch (error) {
     throw damaged(`it is not JSON (${messageOf(error)})`);
   }
+  // Only the header's first bytes have been seen, and they may all be blank.
+  if (Object(parsed) !== parsed || Array.isArray(parsed)) throw damaged("it is not a JSON object");
   const metadata = (parsed.__metadata__ ?? {}) as Record<string, string>;
   if (
     typeof metadata !== "object" ||

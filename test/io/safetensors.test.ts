@@ -63,6 +63,8 @@ test.each([
   ["not a map of strings", { __metadata__: { step: 1 }, a: entry("F32", [2], 0, 8) }],
   ["it is not JSON", '{"a":'],
   ["it is not JSON", ""],
+  ["it is not a JSON object", "null".padStart(100)],
+  ["it is not a JSON object", "[]".padStart(100)],
   ["does not start with a length and a JSON header", "[]"],
 ])("refuses a header that lies: %s", async (phrase, header) => {
   await expectRefusal(read(bytesOf(header, header === "" ? Buffer.alloc(8, "{") : new Uint8Array(8))), phrase);

@@ -66,7 +66,9 @@ export function useFolder() {
 
 /** Lays the package out as npm would, with its dependencies and without its optional peers. */
 export function install(folder) {
-  for (const name of ["package.json", ...manifest.files]) {
+  // An entry with a pattern stands for its folder. With no compiler, there is no addon.
+  const names = ["package.json", ...manifest.files.map((name) => name.split("/*")[0])];
+  for (const name of names.filter((name) => existsSync(join(root, name)))) {
     cpSync(join(root, name), join(folder, "node_modules/einpath", name), { recursive: true });
   }
   for (const name of Object.keys(manifest.dependencies)) link(folder, name);

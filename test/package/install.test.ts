@@ -99,7 +99,9 @@ describe.runIf(process.env.EINPATH_TEST_PACKAGE === "1").each(Object.keys(source
     const code = `import { createRequire } from "node:module";
       import * as imported from "einpath";
       const required = createRequire(import.meta.url)("einpath");
-      const copied = Object.keys(required).filter((name) => required[name] !== imported[name]);
+      // Node adds this mark to an ES module with a default export, when that is required.
+      const names = Object.keys(required).filter((name) => name !== "__esModule");
+      const copied = names.filter((name) => required[name] !== imported[name]);
       try {
         required.contract("i->j", [1]);
       } catch (error) {

@@ -23,7 +23,7 @@ async function expectNativeBits(runner) {
 describe.runIf(hasNative)("native kernels run the chunks of", () => {
   test("chunk threads", async () => {
     let runs = 0;
-    const run = (work, signal) => (runs++, runOnThreads(work, loopOfWork(work), 0, 2, signal));
+    const run = (work, signal) => (runs++, runOnThreads(work, loopOfWork(work), 0, 2, { signal }));
     await expectNativeBits({ kind: "einpath.runner", run });
     expect(runs).toBe(1);
   });

@@ -49,6 +49,7 @@ export function typicalCall<Options extends PlanOptions>(
   equation: unknown,
   outlines: readonly OpenOutline[],
   options: Options,
+  constants: ReadonlyMap<number, unknown>,
 ): Typical<Options> {
   if (!outlines.some(({ shape }) => shape.includes(null))) return { outlines: outlines as readonly Outline[], options };
   if (options.maxIntermediateSize !== undefined) {
@@ -62,6 +63,7 @@ export function typicalCall<Options extends PlanOptions>(
   const { shapes, sizes, fixed } = typicalShapes(
     parsed,
     outlines.map(({ shape }) => shape),
+    (operand) => constants.has(operand),
     options.sizes,
   );
   const ofCalls = { labels: options.labels, sizes: fixed };

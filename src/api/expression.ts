@@ -98,7 +98,7 @@ export function contractExpression(equation: unknown, shapes: unknown, options?:
   const constants = readConstants(built, outlines);
   // A constant says for itself how many entries it stores.
   const costed = outlines.map((outline, position) => constants.get(position) ?? outline);
-  const typical = typicalCall(equation, costed, built);
+  const typical = typicalCall(equation, costed, built, constants);
   const purpose = {
     aboutToRun: true,
     isExact: !typical.rebind,

@@ -4,6 +4,7 @@ import type { Label } from "../core/network.js";
 import { ELLIPSIS, givenSize, type ParsedEquation, type Sizes } from "./equation.js";
 import { namedAxes } from "./groups.js";
 import { knownSizes, type NamedAxis } from "./infer.js";
+import { refusal } from "./refusal.js";
 
 export type OpenShape = readonly (number | null)[];
 
@@ -13,12 +14,23 @@ const TYPICAL_SIZE = 64;
 export function typicalShapes(
   equation: ParsedEquation,
   shapes: readonly OpenShape[],
+  isConstant: (operand: number) => boolean,
   given: Sizes = {},
 ): { shapes: Shape[]; sizes: Sizes; fixed: Sizes } {
   const axes = namedAxes(equation, shapes).map(withEllipsisNamed).flat();
   const open = axes.filter(({ size }) => size === null);
   const closed = axes.filter((axis): axis is NamedAxis => axis.size !== null && axis.size !== 1);
   const known = knownSizes(closed, given);
+  // Constants are split, and perhaps summed, once for all calls.
+  const unsettled = (sizes: ReadonlyMap<Label, number>): NamedAxis | undefined =>
+    closed.find(({ operand, labels }) => isConstant(operand) && labels.some((label) => !sizes.has(label)));
+  const group = unsettled(known);
+  if (group) {
+    const message =
+      `Operand ${group.operand} is a constant, so the sizes in its group (${group.labels.join(" ")}) ` +
+      "cannot wait for a null size. Give them in the option sizes.";
+    throw refusal("shape", message, equation, group.spans);
+  }
 
   // On an open axis, what varies is a label that no other axis fixes: in a group, the first with no given size, if any.
   const typical = new Map<Label, number>();
@@ -36,10 +48,14 @@ export function typicalShapes(
 
   const varying = new Map([...typical].map(([label, size]) => [String(label), size]));
   const entries = Object.entries(given);
+  const fixed = entries.filter(([label]) => !varying.has(label));
+  // A size given for an open axis is only typical, even if its label is also in a group on a closed one.
+  const alone = new Set(open.flatMap(({ labels }) => (labels.length === 1 ? String(labels[0]) : [])));
+  const fewer = Object.fromEntries(fixed.filter(([label, size]) => !alone.has(label) || size! < 2));
   return {
     shapes: filled,
     sizes: Object.fromEntries(entries.map(([label, size]) => [label, varying.get(label) ?? size])),
-    fixed: Object.fromEntries(entries.filter(([label]) => !varying.has(label))),
+    fixed: unsettled(knownSizes(closed, fewer)) ? Object.fromEntries(fixed) : fewer,
   };
 }
 

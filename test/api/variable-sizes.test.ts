@@ -179,6 +179,23 @@ test("what null does not allow is refused", () => {
   expect(() => contractExpression("a", [[null]], { maxIntermediateSize: 4 })).toThrow("maxMemoryBytes");
 });
 
+test.each(["(hd),d->h", "(hd),d->", "(dh),d->d"])("%s varies within a fixed axis, but not a constant's", (equation) => {
+  const [whole, shapes] = [filled([128], "float64"), [[128], [null]]];
+  for (const sizes of [undefined, { d: 4 }, { d: 128 }]) {
+    const expression = contractExpression(equation, shapes, { sizes });
+    for (const d of [64, 4, 1, 128]) {
+      const part = filled([d], "float64");
+      const split = { ...whole, shape: equation.startsWith("(hd)") ? [128 / d, d] : [d, 128 / d] };
+      expectSameTensor(expression(whole, part), contract(equation.replace(/[()]/g, ""), split, part));
+    }
+  }
+  const constants = { 0: whole };
+  expect(() => contractExpression(equation, shapes, { constants })).toThrow("cannot wait for a null size");
+  const settled = contractExpression(equation, shapes, { constants, sizes: { d: 4 } });
+  expectSameTensor(settled([1, 2, 3, 4]), contract(equation, whole, [1, 2, 3, 4]));
+  expect(() => settled([1, 2])).toThrow('"d" has size 4');
+});
+
 test("a runner and an expression get the order for the exact sizes, which names its checkpoints", async () => {
   const sizes = { a: 290, b: 470, c: 691, d: 466 };
   const terms = ["ab", "ac", "ad", "bc", "bd", "cd"];

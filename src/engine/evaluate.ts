@@ -13,6 +13,7 @@ import { promotedDtype, readOperands } from "../operands/inputs.js";
 import type { Program } from "../program/program.js";
 import { Contraction, type Call } from "./contraction.js";
 import { asRearranged, resultShape, runGrouped, splitRequest } from "./grouping.js";
+import { limitLeft } from "./limit.js";
 import type { Mode } from "./mode.js";
 import type { ContractOptions } from "./options.js";
 import { deliver, readOut } from "./out.js";
@@ -123,16 +124,14 @@ export function* withFilesRead(request: Request): Task<Request> {
   const peak = sizes.reduce((total, bytes) => total + bytes);
   const reason = "This call reads its files whole";
   checkFits({ peak, largest: sizes.reduce((a, b) => Math.max(a, b)) }, request.dtype, "Reading them", `${reason}.`);
-  if (peak >= (options.maxMemoryBytes ?? Infinity)) {
-    throw new EinpathError("limit", `${reason}, which takes ${formatBytes(peak)}, and so all of maxMemoryBytes.`);
-  }
+  const maxMemoryBytes = limitLeft(
+    options.maxMemoryBytes,
+    peak,
+    () => `${reason}, which takes ${formatBytes(peak)}, and so all of maxMemoryBytes.`,
+  );
   const wholes = new Map<Input, Dense>();
   for (const file of files) wholes.set(file, yield* settle(mode.waiting.readWhole(file, options.signal)));
   // A file may change unseen, so a cache must not know it by its identity.
-  const rest = {
-    ...options,
-    cache: undefined,
-    maxMemoryBytes: options.maxMemoryBytes && options.maxMemoryBytes - peak,
-  };
+  const rest = { ...options, cache: undefined, maxMemoryBytes };
   return { ...request, operands: operands.map((operand) => wholes.get(operand) ?? operand), options: rest };
 }

@@ -4,7 +4,6 @@
 import { isContiguous, zeros, type Dense, type Stored } from "../core/dense.js";
 import type { Task } from "../core/drive.js";
 import { isFloat, type Floats } from "../core/dtype.js";
-import { EinpathError } from "../core/errors.js";
 import { formatBytes } from "../core/format.js";
 import type { Network } from "../core/network.js";
 import { entriesOf, isSparse, withEntries } from "../core/sparse.js";
@@ -12,6 +11,7 @@ import { cast } from "../operands/cast.js";
 import { operandSubject } from "../operands/inputs.js";
 import { compiledFor, runInMemory, withFilesRead, type Request } from "./evaluate.js";
 import { groupsOf, maximaOf, type EntryGroups } from "./groups.js";
+import { limitLeft } from "./limit.js";
 import type { Planned } from "./planning.js";
 import { reversePass, type Pass } from "./reverse.js";
 
@@ -124,11 +124,11 @@ function levelled(request: Request, groups: readonly EntryGroups[], network: Net
 }
 
 function roomBeside(bytes: number, { options: { maxMemoryBytes } }: Request): number | undefined {
-  if (maxMemoryBytes === undefined) return undefined;
-  if (bytes < maxMemoryBytes) return maxMemoryBytes - bytes;
-  throw new EinpathError(
-    "limit",
-    `maxMemoryBytes is ${maxMemoryBytes}, but gradient must copy ${formatBytes(bytes)} (${bytes} bytes) of operands ` +
+  return limitLeft(
+    maxMemoryBytes,
+    bytes,
+    () =>
+      `maxMemoryBytes is ${maxMemoryBytes}, but gradient must copy ${formatBytes(bytes)} (${bytes} bytes) of operands ` +
       "whose maxima are very far from 0. Subtract those maxima first, which changes no marginal, or raise the limit.",
   );
 }

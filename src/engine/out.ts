@@ -20,6 +20,7 @@ import { checkShape } from "../operands/shape.js";
 import { isColumnMajor, readStrided } from "../operands/strided.js";
 import { kindOf, withBitsChecked } from "../operands/typed.js";
 import { isOfCopy, View } from "../operands/view.js";
+import { limitLeft } from "./limit.js";
 import type { RunOptions } from "./options.js";
 import { SharedIntermediates } from "./sharing/cache.js";
 
@@ -112,11 +113,13 @@ export function deliver(result: Dense | Source, out?: Destination | Sink, option
 
 /** What `maxMemoryBytes` leaves while the whole result is held beside an array `out`. */
 export function limitBeside({ shape, dtype }: Dense, maxMemoryBytes?: number): number | undefined {
-  if (maxMemoryBytes === undefined) return undefined;
   const bytes = elementCount(shape) * bytesPerElement(dtype);
-  if (bytes < maxMemoryBytes) return maxMemoryBytes - bytes;
-  const message = `maxMemoryBytes is ${maxMemoryBytes}, but the result needs ${bytes} bytes, since out cannot be filled in place.`;
-  throw new EinpathError("limit", message);
+  return limitLeft(
+    maxMemoryBytes,
+    bytes,
+    () =>
+      `maxMemoryBytes is ${maxMemoryBytes}, but the result needs ${bytes} bytes, since out cannot be filled in place.`,
+  );
 }
 
 /** A sink of some shape, which changes each box on its way to the file. */

@@ -24,7 +24,7 @@ import type { ContractOptions } from "../engine/options.js";
 import { deliver, readOut } from "../engine/out.js";
 import { keepsNoCopies, productPass } from "../engine/reverse.js";
 import { cast } from "../operands/cast.js";
-import { readStored, type Operand, type SparseOperand } from "../operands/read.js";
+import { readStored, type DenseOperand, type Operand } from "../operands/read.js";
 import { SparseMatrix } from "../operands/sparse/matrix.js";
 import { checkResultsFit } from "../program/footprint.js";
 import { popOptions } from "./arguments.js";
@@ -32,8 +32,6 @@ import type { Arguments, OneForEachTerm } from "./contract.js";
 import type { Inexact, ResultDType } from "./dtype-types.js";
 import type { CheckedEquation } from "./equation-types.js";
 import { checkOptions, CONTRACT_CHECKS, must } from "./options.js";
-
-type DenseOperand = Exclude<Operand, SparseOperand>;
 
 interface GradientOptions extends ContractOptions {
   /** The weight of each element of the result, in the result's shape. Default: all ones. */

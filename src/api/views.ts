@@ -2,12 +2,10 @@ import type { Stored } from "../core/dense.js";
 import { isComplex } from "../core/dtype.js";
 import { EinpathError } from "../core/errors.js";
 import { isSource } from "../core/source.js";
-import { readLayout, type Operand, type SparseOperand } from "../operands/read.js";
+import { readLayout, type DenseOperand } from "../operands/read.js";
 import { readSparse } from "../operands/sparse/matrix.js";
 import { sliced, View, type Slice, type StoredDType } from "../operands/view.js";
 import type { DTypeOf } from "./dtype-types.js";
-
-type DenseOperand = Exclude<Operand, SparseOperand>;
 
 /** A view keeps its operand's stored type, which a narrow array's class alone does not tell from its dtype. */
 type ViewOf<Of> = Of extends { readonly dtype: infer Named extends StoredDType }

@@ -35,11 +35,11 @@ export function withShortSums<Own extends Arrangement>(
 }
 
 /** A nest's loops, each list innermost first. A partial sum has all of `inner`, and `length` turns of `cut`. */
-interface CutSum {
-  readonly kept: readonly Loop[];
-  readonly inner: readonly Loop[];
-  readonly cut: Loop;
-  readonly outer: readonly Loop[];
+export interface CutSum<Each = Loop> {
+  readonly kept: readonly Each[];
+  readonly inner: readonly Each[];
+  readonly cut: Each;
+  readonly outer: readonly Each[];
   readonly length: number;
 }
 

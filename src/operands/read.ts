@@ -31,6 +31,8 @@ export interface SparseOperand {
 /** Anything that can be contracted. It is never changed or freed. */
 export type Operand = NestedValues | ArrayView | ForeignArray | SparseOperand;
 
+export type DenseOperand = Exclude<Operand, SparseOperand>;
+
 /** Reads any dense operand as a row-major array, which may share the operand's memory. */
 export function readOperand(operand: unknown, subject: string): Dense {
   const view = readStored(operand, subject);

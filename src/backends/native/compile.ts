@@ -15,9 +15,13 @@ import { inTurns } from "./turns.js";
 
 let cores: number | undefined;
 
+function withinCores(threads: number): number {
+  return Math.min(threads, (cores ??= coreCount()));
+}
+
 /** Runs code to its end. */
 export function runCode(addon: Addon, code: Float64Array, arrays: readonly Data[], threads: number = Infinity): void {
-  const allowed = Math.min(threads, (cores ??= coreCount()));
+  const allowed = withinCores(threads);
   check(arrays.length <= FEW_BUFFERS ? addon.runFew(code, allowed, ...arrays) : addon.run(code, arrays, allowed));
 }
 
@@ -37,7 +41,7 @@ export function runCodeInTurns(
   let [word, tasks] = [0, 0];
   const advance = (milliseconds: number): boolean => {
     [PROGRESS[0], PROGRESS[1], PROGRESS[2]] = [word, tasks, Math.ceil(1000 * milliseconds)];
-    const outcome = addon.run(code, arrays, Math.min(threads, (cores ??= coreCount())), PROGRESS);
+    const outcome = addon.run(code, arrays, withinCores(threads), PROGRESS);
     [word, tasks] = [PROGRESS[0], PROGRESS[1]];
     if (outcome !== PAUSED) check(outcome);
     return outcome !== PAUSED;

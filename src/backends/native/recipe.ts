@@ -8,7 +8,7 @@ import { placeValues } from "../../nests/layout.js";
 import { nestOf, SIDES, swapped, type Nest, type Place } from "../../nests/nest.js";
 import { lanesPerVector } from "../../nests/prices.js";
 import type { Staging } from "../../nests/staging.js";
-import { cutOf, partialSums } from "../../nests/sums.js";
+import { cutOf, partialSums, type CutSum } from "../../nests/sums.js";
 import { LANES, type Target } from "../../nests/target.js";
 import { bestTiling, smallestTile, type Tiling } from "../../nests/tiles.js";
 import type { Loop } from "../../program/loops.js";
@@ -26,12 +26,7 @@ interface Tiled {
   readonly units: readonly number[];
 }
 
-interface Summed {
-  readonly kept: readonly Chain[];
-  readonly inner: readonly Chain[];
-  readonly cut: Chain;
-  readonly outer: readonly Chain[];
-  readonly length: number;
+interface Summed extends CutSum<Chain> {
   readonly buffer: number;
   /** For each nest of `partialSums`. */
   readonly parts: readonly (Tiled | Summed)[];
